@@ -1,0 +1,200 @@
+"""The frozen description of an analysis, and its TOML form. docs/analysis-file.md explains each key."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import tomli_w
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+
+from samescale.files import read_bytes
+from samescale.messages import InputError, suggestion
+
+Kind = Literal["loading", "intercept", "residual", "threshold"]
+Scheme = Literal["all-others", "anchored", "one-at-a-time"]
+SectionName = Literal["summary", "data", "method", "items", "cfa", "irt", "comparison", "people", "appendix"]
+Names = tuple[str, ...]
+FileName = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value)]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        for key in given if isinstance(given, Mapping) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f'the key "{key}" is unknown. {suggestion(str(key), cls.model_fields)}')
+        return given
+
+    def changed(self, **changes: Any) -> Self:
+        return self.model_validate({**dict(self), **changes})
+
+
+class Edit(Part):
+    """A corrected cell. `row` counts data rows from 1; an empty `value` makes the cell missing."""
+
+    row: PositiveInt
+    column: str
+    value: str
+
+
+class Filter(Part):
+    """Cases stay if their cell is one of `keep` and lies within the limits."""
+
+    column: str
+    keep: Names | None = None
+    minimum: float | None = None
+    maximum: float | None = None
+
+
+class Data(Part):
+    file: FileName = ""
+    sheet: str | None = None
+    sheets: Names = ()
+    header_row: PositiveInt | None = None
+    separator: Annotated[str, Field(min_length=1, max_length=1)] | None = None
+    decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
+    summary: bool = False
+    group: str | None = None
+    reference: str | None = None
+    groups: Names | None = None
+    group_names: dict[str, str] = {}
+    id: str | None = None
+    missing_codes: tuple[float | str, ...] | None = None
+    valid_values: tuple[float, ...] = ()
+    answer_order: Names = ()
+    reverse: Names = ()
+    scale_range: tuple[float, float] | None = None
+    edits: tuple[Edit, ...] = ()
+    filters: tuple[Filter, ...] = ()
+
+
+class Model(Part):
+    residual_covariances: tuple[tuple[str, str], ...] = ()
+    factors: dict[str, Names] = {}
+    occasions: dict[str, Names] = {}
+
+    @property
+    def items(self) -> Names:
+        return tuple(dict.fromkeys(item for items in self.factors.values() for item in items))
+
+
+class Free(Part):
+    kind: Kind
+    item: str
+    factor: str | None = None
+
+
+class Cfa(Part):
+    optional: bool = False
+    estimator: Literal["auto", "ML", "MLR", "WLSMV"] = "auto"
+    missing: Literal["auto", "listwise", "fiml", "pairwise"] = "auto"
+    identification: Literal["reference-group", "marker", "unit-variance"] = "reference-group"
+    order: Literal["intercepts-first", "residuals-first"] = "intercepts-first"
+    likelihood: Literal["normal", "wishart"] = "normal"
+    search: bool = True
+    free: tuple[Free, ...] = ()
+
+
+class Irt(Part):
+    optional: bool = False
+    anchors: Literal["auto"] | Names = "auto"
+    tests: Literal["auto"] | tuple[Scheme, ...] = "auto"
+    fixed_sd: dict[str, PositiveFloat] = {}
+
+
+class Report(Part):
+    title: str = "Measurement invariance report"
+    author: str = ""
+    paper: Literal["A4", "Letter"] = "A4"
+    sections: tuple[SectionName, ...] = ("summary", "data", "method", "cfa", "irt", "comparison", "appendix")
+    details: bool = False
+    persons: bool = False
+    unit: str = ""
+    unit_sd: PositiveFloat | None = None
+
+
+class Analysis(Part):
+    """Build one with `Analysis.load(path)`, `Analysis.from_dict(...)` or keywords."""
+
+    data: Data = Field(default_factory=Data)
+    model: Model = Field(default_factory=Model)
+    cfa: Cfa | None = None
+    irt: Irt | None = None
+    report: Report = Field(default_factory=Report)
+
+    def __init__(self, /, **tables: Any) -> None:
+        try:
+            super().__init__(**tables)
+        except ValidationError as fault:
+            raise InputError(_explain(fault)) from None
+
+    @classmethod
+    def from_dict(cls, tables: Mapping[str, Any]) -> Self:
+        return cls(**tables)
+
+    @classmethod
+    def from_toml(cls, content: bytes) -> Self:
+        try:
+            return cls(**tomllib.loads(content.decode("utf-8-sig")))
+        except UnicodeDecodeError:
+            raise InputError("The analysis file is not UTF-8 text. Save it with that encoding.") from None
+        except tomllib.TOMLDecodeError as fault:
+            raise InputError(
+                f"The analysis file is not valid TOML: {fault}. Text needs straight quotes, and a path "
+                "needs forward slashes."
+            ) from None
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Read an analysis file. Its data file is looked for relative to it."""
+        analysis = cls.from_toml(read_bytes(Path(path)))
+        if not analysis.data.file:
+            return analysis
+        return analysis.with_data(file=Path(path).absolute().parent / analysis.data.file)
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps(self.model_dump(mode="json", exclude_defaults=True))
+
+    def with_data(self, **changes: Any) -> Self:
+        return self.changed(data={**dict(self.data), **changes})
+
+    def with_model(self, **changes: Any) -> Self:
+        return self.changed(model={**dict(self.model), **changes})
+
+    def methods(self) -> tuple[Cfa | None, Irt | None]:
+        """The methods to run. With neither table, both run where they suit the data."""
+        if self.cfa is None and self.irt is None:
+            return Cfa(optional=True), Irt(optional=True)
+        return self.cfa, self.irt
+
+    def named_columns(self) -> Names:
+        later = [column for columns in self.model.occasions.values() for column in columns]
+        group = [self.data.group] if self.data.group else []
+        return tuple(dict.fromkeys([*group, *self.model.items, *later]))
+
+
+def _explain(fault: ValidationError) -> str:
+    error = max(fault.errors(), key=lambda error: len(error["loc"]))
+    # Where a key takes several types, pydantic adds the type's name to the location.
+    steps = [step for step in map(str, error["loc"]) if "[" not in step and not step.isdigit()]
+    place = ".".join(step for step in steps if step not in ("float", "str"))
+    problem = error["msg"].removeprefix("Value error, ").replace("a valid tuple", "a list in square brackets")
+    if error["type"] == "missing":
+        problem = "a value is missing."
+    elif error["type"] != "value_error":
+        problem = f"{problem.replace('Input', 'it', 1)}, not {error['input']!r:.60}."
+    return f"The analysis has a fault{f' at {place}' if place else ''}: {problem}"

@@ -1,0 +1,1 @@
+"""Files -> a table -> the sample that the models see."""

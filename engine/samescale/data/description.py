@@ -1,0 +1,83 @@
+"""Descriptive statistics of the items, by group."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from samescale.arrays import Array, diagonal, outer, to_correlations
+from samescale.data.categories import category_counts
+from samescale.data.sample import Sample
+
+
+@dataclass(frozen=True, eq=False)
+class Description:
+    """Arrays are (groups, items) unless noted. SDs use n - 1; correlations use all pairs of answers."""
+
+    n: Array
+    means: Array
+    sds: Array
+    correlations: Array  # (groups, items, items)
+    n_categories: Array  # (items) 0 where the item is not a rating
+    distributions: tuple[tuple[Array, Array], ...]  # per item: its values, and (groups, values) shares
+
+    def of(self, items: tuple[int, ...]) -> "Description":
+        pairs = self.correlations[np.ix_(range(len(self.n)), items, items)]
+        return Description(
+            self.n[:, items], self.means[:, items], self.sds[:, items], pairs, self.n_categories[[*items]], ()
+        )
+
+    def covariances(self, items: tuple[int, ...]) -> Array:
+        """(groups, k, k) for the given items."""
+        return (self.correlations * outer(self.sds))[np.ix_(range(len(self.n)), items, items)]
+
+    def total_sd(self, items: tuple[int, ...]) -> Array:
+        """(groups) the SD of the sum of those of these items that the group received."""
+        return np.sqrt(np.nansum(self.covariances(items), axis=(1, 2)))
+
+    def alpha(self, items: tuple[int, ...]) -> Array:
+        """(groups) Cronbach's alpha."""
+        k = (self.n[:, items] > 0).sum(axis=1)
+        return (
+            k / (k - 1) * (1 - np.nansum(diagonal(self.covariances(items)), axis=1) / self.total_sd(items) ** 2)
+        )
+
+    @property
+    def pooled_sds(self) -> Array:
+        """(groups, items) each group's SD pooled with the reference group's."""
+        squares = (self.n - 1) * self.sds**2
+        return np.sqrt((squares + squares[0]) / (self.n + self.n[0] - 2))
+
+
+def describe(sample: Sample) -> Description:
+    size = len(sample.design.items)
+    if sample.summaries:
+        covariances = np.array([summary.covariances for summary in sample.summaries])
+        means = np.array([np.full(size, np.nan) if s.means is None else s.means for s in sample.summaries])
+        n = np.repeat(np.array(sample.sizes)[:, None], size, axis=1)
+        return Description(
+            n, means, np.sqrt(diagonal(covariances)), to_correlations(covariances), np.zeros(size, int), ()
+        )
+    n, means, sds, correlations = map(np.array, zip(*map(_moments, sample.responses)))
+    n_categories = category_counts(sample.responses)
+    distributions = []
+    for item in range(size) if n_categories.all() else ():
+        values = np.unique(np.concatenate([np.unique(group[:, item]) for group in sample.responses]))
+        values = values[~np.isnan(values)]
+        counts = [
+            np.bincount(np.searchsorted(values, g[:, item]), minlength=len(values) + 1)
+            for g in sample.responses
+        ]
+        distributions.append((values, np.array(counts)[:, :-1] / n[:, item, None]))
+    return Description(n, means, sds, correlations, n_categories, tuple(distributions))
+
+
+def _moments(responses: Array) -> tuple[Array, Array, Array, Array]:
+    answered = ~np.isnan(responses)
+    n = answered.sum(axis=0)
+    means = np.nansum(responses, axis=0) / n
+    centred = np.where(answered, responses - means, 0.0)
+    weights = answered.astype(float)
+    pairs, sums, squares = weights.T @ weights, centred.T @ weights, (centred**2).T @ weights
+    spread = squares - sums**2 / pairs
+    correlations = (centred.T @ centred - sums * sums.T / pairs) / np.sqrt(spread * spread.T)
+    return n, means, np.sqrt(np.diag(spread) / (n - 1)), correlations

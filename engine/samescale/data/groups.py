@@ -1,0 +1,195 @@
+"""Which rows are analysed, and in which group."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from samescale.analysis import Data
+from samescale.arrays import Array
+from samescale.data import cells
+from samescale.data.answers import missing_words
+from samescale.data.missing_codes import looks_like_code
+from samescale.data.table import Column, Table
+from samescale.messages import InputError, Notice, Remedy, counted, listing, quoted, suggestion
+
+MIN_CASES = 20
+MAX_GROUPS = 200
+MANAGE = Remedy("manage-groups", "Groups…")
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    names: tuple[str, ...]
+    of_row: Array  # (rows) position in `names`, or -1
+    notices: tuple[Notice, ...] = ()
+
+    @property
+    def sizes(self) -> list[int]:
+        return np.bincount(self.of_row + 1, minlength=len(self.names) + 1)[1:].tolist()
+
+    def position(self, name: str, key: str) -> int:
+        keys = [group_key(known) for known in self.names]
+        if group_key(name) not in keys:
+            raise InputError(f'There is no group "{name}". {suggestion(name, self.names)}', key, MANAGE)
+        return keys.index(group_key(name))
+
+    def only(self, positions: list[int], *notices: Notice) -> "Grouping":
+        mapping = np.full(len(self.names) + 1, -1)
+        mapping[positions] = range(len(positions))
+        return Grouping(
+            tuple(self.names[p] for p in positions), mapping[self.of_row], (*self.notices, *notices)
+        )
+
+
+def group_key(name: str) -> str:
+    """Case and spaces do not make new groups, nor does 1.0 beside 1."""
+    key = cells.fold(name).replace(" ", "")
+    return key.partition(".")[0] if re.fullmatch(r"-?\d+\.0", key) else key
+
+
+def natural_order(name: str) -> list[tuple[int, str]]:
+    return [
+        (int(digits or 0), text) for digits, text in re.findall(r"([0-9]{1,15})|([^0-9]+)", name.casefold())
+    ]
+
+
+def group_column(table: Table, options: Data) -> Column:
+    if options.sheets and options.group in (None, table.columns[0].name):
+        return table.columns[0]
+    if options.sheets:
+        raise InputError("Groups come from a column or from sheets, not both.", "data.group or data.sheets")
+    if options.group is None:
+        raise InputError(
+            "Choose the column that holds the groups.", "data.group, data.sheets or model.occasions"
+        )
+    return table.column(options.group, "data.group")
+
+
+def find_groups(table: Table, options: Data) -> Grouping:
+    """Every group in the group column, after renaming and merging."""
+    column = group_column(table, options)
+    positions, levels = column.levels
+    counts = np.bincount(positions + 1, minlength=len(levels) + 1)[1:]
+    if np.count_nonzero(counts) > max(10, counts.sum() / 3) and not options.summary:
+        raise InputError(
+            f'"{column.name}" has {np.count_nonzero(counts):,} different values in {counts.sum():,} rows, so it '
+            "looks like an ID or a score. Choose a column that sorts people into a few groups.",
+            "data.group",
+        )
+    missing = _missing_levels(column, options)
+    renamed = {group_key(old): cells.tidy(new) for old, new in options.group_names.items()}
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    keys = []
+    for level, count in zip(levels, counts.tolist()):
+        name = renamed.get(group_key(level), level)
+        keys.append(group_key(name) if count and name and (name != level or level not in missing) else "")
+        if keys[-1]:
+            spellings[keys[-1]][name] += count
+    typed = {
+        group_key(n): cells.tidy(n)
+        for n in (*renamed.values(), *(options.groups or ()), options.reference or "")
+    }
+    names = {
+        key: typed[key] if typed.get(key) in tally else min(tally, key=lambda name: (-tally[name], name))
+        for key, tally in spellings.items()
+    }
+    order = {key: index for index, key in enumerate(sorted(names, key=lambda key: natural_order(names[key])))}
+    joined = [
+        f'"{level}" as "{names[key]}" ({counted(count, "row")})'
+        for level, key, count in zip(levels, keys, counts.tolist())
+        if key and level != names[key]
+    ]
+    notices = [Notice("groups-joined", "info", f"Group names were read so: {listing(joined, 20)}.", (MANAGE,))]
+    of_row = np.array([*(order.get(key, -1) for key in keys), -1])[positions]
+    return Grouping(tuple(names[key] for key in order), of_row, tuple(notices) if joined else ())
+
+
+def _missing_levels(column: Column, options: Data) -> set[str]:
+    words, numbers = missing_words(options)
+    present = set(np.unique(column.numbers[~np.isnan(column.numbers)]).tolist())
+    # 9 may mean "no answer" on the items and still be the ninth country.
+    codes = [code for code in numbers if code < 0 or code - 1 not in present - set(numbers)]
+    missing = {
+        column.value_labels.get(code) or cells.spell(code) for code in (*codes, *column.declared_missing)
+    }
+    named = {group_key(name) for name in (*(options.groups or ()), *options.sheets, options.reference or "")}
+    missing |= {text for text in column.texts if cells.is_gap(text) or cells.fold(text) in words}
+    return {level for level in missing if group_key(level) not in named}
+
+
+def choose_groups(grouping: Grouping, options: Data) -> Grouping:
+    """The groups to compare, the reference first. `grouping` holds only rows with an answer."""
+    sizes, names = grouping.sizes, grouping.names
+    if options.groups is None:
+        chosen = [position for position, size in enumerate(sizes) if size >= MIN_CASES or options.summary]
+        _refuse_coded_groups([names[position] for position in chosen], options)
+    else:
+        chosen = sorted({grouping.position(name, "data.groups") for name in options.groups})
+    counts = [f"{name} ({size:,})" for name, size in zip(names, sizes)]
+    if len(chosen) < 2:
+        raise InputError(
+            f"A comparison needs at least two groups of {MIN_CASES} or more cases, but only "
+            f"{'one group is' if chosen else 'smaller groups are'} available. Found: {listing(counts) or 'none'}.",
+            "data.group or data.groups",
+            MANAGE,
+        )
+    if len(chosen) > MAX_GROUPS:
+        raise InputError(f"There are {len(chosen)} groups; the limit is {MAX_GROUPS}.", "data.groups", MANAGE)
+    if empty := [names[position] for position in chosen if not sizes[position]]:
+        raise InputError(
+            f"Nobody in {quoted(empty)} answered an item. Leave that group out.", "data.groups", MANAGE
+        )
+    reference = max(chosen, key=sizes.__getitem__)
+    if options.reference is not None:
+        reference = grouping.position(options.reference, "data.reference")
+        if reference not in chosen:
+            raise InputError(
+                f"The reference group, {counts[reference]}, is left out or has too few cases. Choose another.",
+                "data.reference",
+                MANAGE,
+            )
+    notices = []
+    if left_out := [counts[position] for position, size in enumerate(sizes) if size and position not in chosen]:
+        why = f"with fewer than {MIN_CASES} cases" if options.groups is None else "not chosen"
+        notices.append(
+            Notice(
+                "groups-left-out", "info", f"Groups {why} were left out: {listing(left_out, 20)}.", (MANAGE,)
+            )
+        )
+    return grouping.only([reference, *(position for position in chosen if position != reference)], *notices)
+
+
+def _refuse_coded_groups(names: list[str], options: Data) -> None:
+    values = sorted(cells.number(name) for name in names if cells.is_number(name))
+    for code in filter(looks_like_code, values if options.missing_codes != () else ()):
+        rest = [value for value in values if value != code]
+        if (
+            len(rest) > 1
+            and code not in options.valid_values
+            and (code < -1 < rest[0] or code > 3 * rest[-1] > 0)
+        ):
+            raise InputError(
+                f"The group {code:g} looks like a code for a missing answer. Say whether it is missing or real.",
+                f"data.missing_codes = [{code:g}] if missing, data.valid_values if real",
+                Remedy("missing", f"Treat {code:g} as missing", (code,)),
+                Remedy("valid", "It is a real group", (code,)),
+            )
+
+
+def filtered_rows(table: Table, options: Data) -> Array:
+    """(rows) True for the cases that pass every filter."""
+    keep = np.ones(table.n_rows, dtype=bool)
+    _, numbers = missing_words(options)
+    for rule in options.filters:
+        column = table.column(rule.column, "data.filters")
+        if rule.keep is not None:
+            positions, levels = column.levels
+            wanted = set(map(group_key, rule.keep))
+            keep &= np.array([*(group_key(level) in wanted for level in levels), "" in wanted])[positions]
+        if rule.minimum is not None or rule.maximum is not None:
+            keep &= ~np.isin(column.numbers, [*numbers, *column.declared_missing])
+            keep &= column.numbers >= (-np.inf if rule.minimum is None else rule.minimum)
+            keep &= column.numbers <= (np.inf if rule.maximum is None else rule.maximum)
+    return keep
