@@ -1,0 +1,1 @@
+"""Multi-group confirmatory factor analysis with mean structures."""

@@ -1,0 +1,162 @@
+"""The whole CFA of one sample."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from samescale.analysis import Cfa
+from samescale.cfa.bias import TRAIT, ItemScores, bias, converted
+from samescale.cfa.board import board
+from samescale.cfa.estimator import Estimator
+from samescale.cfa.fit_measures import PLURALS, residual_correlations, summarise
+from samescale.cfa.fitting import Fit, Fitter
+from samescale.cfa.latent import latent, latent_tests, person_scores, reliability
+from samescale.cfa.layout import Layout
+from samescale.cfa.least_squares import LeastSquares
+from samescale.cfa.modifications import modifications
+from samescale.cfa.normal_theory import NormalTheory
+from samescale.cfa.options import complete_rows, resolve, user_releases
+from samescale.cfa.records import CfaResults, Model, StepTest
+from samescale.cfa.sequence import Sequence, biased_items, run_sequence, step_names, without_releases
+from samescale.cfa.starts import check_identified, starting_values
+from samescale.data.categories import Categories, categorise
+from samescale.data.description import Description, describe
+from samescale.data.sample import Sample
+from samescale.estimation.records import SearchStep
+from samescale.messages import InputError, Notice, listing
+from samescale.progress import checkpoint
+
+
+def prepare(sample: Sample, options: Cfa) -> tuple[Fitter, Categories | None]:
+    """`options` are resolved, and `sample` holds only the rows to use."""
+    present = np.array([~np.isnan(group).all(axis=0) for group in sample.responses])
+    if sample.summaries:
+        present = np.ones((len(sample.groups), len(sample.design.items)), dtype=bool)
+    categories = categorise(sample.responses, sample.design.items) if options.estimator == "WLSMV" else None
+    layout = Layout(
+        sample.design, present, sample.over_time, tuple((categories.counts - 1).tolist()) if categories else ()
+    )
+    check_identified(layout)
+    estimator: Estimator
+    if categories:
+        estimator = ordinal = LeastSquares(categories, layout)
+        start = starting_values(layout, ordinal, ordinal.thresholds)
+    else:
+        estimator = NormalTheory(sample, layout, options.estimator == "MLR", options.likelihood == "wishart")
+        start = starting_values(layout, estimator, None)
+    return Fitter(layout, estimator, start), categories
+
+
+def run_cfa(sample: Sample, description: Description, options: Cfa) -> CfaResults:
+    checkpoint("CFA: preparing")
+    options, notices = resolve(options, sample, description.n_categories)
+    if options.missing == "listwise":
+        sample, dropped = complete_rows(sample)
+        notices += dropped
+        description = describe(sample) if dropped else description
+    design, groups = sample.design, sample.groups
+    free = user_releases(options, design)
+    fitter, categories = prepare(sample, options)
+    has_means = all(summary.means is not None for summary in sample.summaries)
+    names = step_names(categories is not None, options.order == "residuals-first", has_means)
+    sequence = run_sequence(fitter, names, free, options.search)
+    final = sequence.final.fit
+    if sequence.rows[0].fit.df < 0:
+        raise InputError(
+            "The model is not identified: too few pairs of items were answered together.", "model.factors"
+        )
+
+    checkpoint("CFA: standard errors and fit")
+    boundaries = categories.boundaries if categories else ()
+    models = [summarise(row, groups, options.identification, boundaries, has_means) for row in sequence.rows]
+    flagged = sorted(biased_items(final.hypothesis))
+    scores = ItemScores(final, categories.scores if categories else ())
+    comparable = (
+        has_means and final.converged and not np.isnan([row.mean for row in latent(final, sample)]).all()
+    )
+    item_bias, total_bias = bias(scores, description, groups) if comparable else ([], [])
+    return CfaResults(
+        n=int(fitter.estimator.n.sum()),
+        estimator=options.estimator,
+        missing=options.missing,
+        identification=options.identification,
+        order=options.order,
+        likelihood=options.likelihood,
+        searched=options.search,
+        has_means=has_means,
+        models=tuple(models),
+        final=sequence.final.name,
+        flagged=tuple(design.items[item] for item in flagged),
+        search=tuple(_search_steps(sequence)),
+        steps=tuple(_step_tests(sequence, models)),
+        board=tuple(board(sequence, models, free, groups)),
+        latent=tuple(latent(final, sample)),
+        latent_unadjusted=tuple(latent(_if_admissible(without_releases(fitter, final)), sample)),
+        latent_tests=tuple(latent_tests(fitter, final)),
+        bias=tuple(item_bias),
+        total_bias=tuple(total_bias),
+        modifications=tuple(modifications(sequence.rows[0].fit)),
+        reliability=tuple(reliability(final, description, groups)),
+        converted=tuple(converted(final, groups)) if not final.faults else (),
+        residual_correlations=residual_correlations(final),
+        trait=TRAIT,
+        curves=scores.curves(),
+        scores=person_scores(final, sample, flagged, item_bias) if comparable else None,
+        notices=(*notices, *(categories.notices if categories else ()), *_notices(sequence, models)),
+    )
+
+
+def _if_admissible(fit: Fit) -> Fit:
+    return replace(fit, converged=False) if fit.faults else fit
+
+
+def _step_tests(sequence: Sequence, models: list[Model]) -> list[StepTest]:
+    tests, before = [], sequence.rows[0]
+    for kind, row in sequence.last.items():
+        known = models[sequence.rows.index(row)].change if row.previous is before else None
+        tests.append(StepTest(kind, row.name, before.name, known or row.fit.against(before.fit)))
+        before = row
+        if row is sequence.final:
+            break
+    return tests
+
+
+def _search_steps(sequence: Sequence) -> list[SearchStep]:
+    design, steps = sequence.final.fit.layout.design, []
+    for step in (row.step for row in sequence.rows if row.step):
+        kind, item, factor = step.released
+        rivals = tuple(design.items[rival.item] for rival in step.rivals if rival.item != item)
+        name = design.factors[factor] if factor >= 0 else None
+        steps.append(
+            SearchStep(
+                kind,
+                design.items[item],
+                name,
+                step.test.chi2,
+                step.test.df,
+                step.test.p,
+                step.threshold,
+                rivals,
+            )
+        )
+    return steps
+
+
+def _notices(sequence: Sequence, models: list[Model]) -> list[Notice]:
+    notices = []
+    broken: dict[str, list[str]] = {}
+    for row, model in zip(sequence.rows, models):
+        if model.problems:
+            broken.setdefault("; ".join(model.problems[:4]), []).append(model.name)
+        elif model.change and model.change.chi2 < 0:
+            text = f"The difference test of the {model.name} model is negative, so it is no evidence for that model."
+            notices.append(Notice("negative-difference", "warning", text))
+        elif (
+            model.change and not model.change.df and row.kind and not model.searched and row.fit.layout.ordinal
+        ):
+            text = f"With so few answer categories, equal {PLURALS[row.kind]} cannot be tested in a step of their own."
+            notices.append(Notice("step-untestable", "info", text))
+    for problems, names in broken.items():
+        text = f"The {listing(names)} CFA model{'s' if len(names) > 1 else ''} cannot be trusted: {problems}."
+        notices.append(Notice("inadmissible", "warning", text))
+    return notices

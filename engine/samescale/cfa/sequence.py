@@ -1,0 +1,105 @@
+"""The invariance sequence, and the search for the parameters that break it."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+from samescale.cfa.constraints import Hypothesis, Release
+from samescale.cfa.fitting import Fit, Fitter
+from samescale.estimation.hypotheses import ALPHA, ChiSquare
+from samescale.estimation.search import Step, majority_stays, search
+from samescale.progress import checkpoint
+
+STEP_NAMES = {"threshold": "thresholds", "loading": "metric", "intercept": "scalar", "residual": "strict"}
+BIAS_KINDS = ("threshold", "loading", "intercept")
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    """A line of the sequence table. It either ties `kind`, or follows the search's `step`."""
+
+    name: str
+    fit: Fit
+    kind: str | None = None
+    previous: "Row | None" = None
+    step: Step[Fit, Release] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Sequence:
+    rows: list[Row]
+    final: Row
+    last: dict[str, Row]  # per kind, the model that first ties it, with the search's releases
+    unresolved: list[Release]  # tied in the final model in spite of the evidence
+
+
+def step_names(ordinal: bool, residuals_first: bool, has_means: bool) -> dict[str, str]:
+    """Each kind of parameter with the name of the step that ties it, in order."""
+    names = {kind: name for kind, name in STEP_NAMES.items() if ordinal or kind != "threshold"}
+    if residuals_first or not has_means:
+        names = {"loading": "metric", "residual": "residual"} | ({"intercept": "strict"} if has_means else {})
+    return names
+
+
+def run_sequence(fitter: Fitter, names: dict[str, str], free: frozenset[Release], searching: bool) -> Sequence:
+    checkpoint("CFA: the configural model")
+    rows = [Row("configural", fitter.fit(Hypothesis(released=free)))]
+    for kind, name in names.items():
+        checkpoint(f"CFA: the {name} model")
+        rows.append(Row(name, fitter.fit(rows[-1].fit.hypothesis.tying(kind), rows[-1].fit), kind, rows[-1]))
+
+    steps = rows[1:]
+    final_kind = "intercept" if "intercept" in names else "loading"
+    n_phases = sum(row.kind in BIAS_KINDS and row.fit.df > before.fit.df for before, row in zip(rows, steps))
+    current, last, unresolved = rows[0], {}, []
+    for row, kind in zip(steps, names):
+        before = current
+        if current.fit.hypothesis.released == free:
+            current = row
+        else:
+            fit = fitter.fit(current.fit.hypothesis.tying(kind), current.fit)
+            rows.append(current := Row(f"partial {row.name}", fit, kind, current))
+        if final_kind not in last and current.fit.df > before.fit.df:
+            checkpoint(f"CFA: testing each {kind}")
+            path = search(
+                current.fit,
+                partial(_tests, kind=kind),
+                lambda fit, release: searching and _may_release(fit, release),
+                lambda fit, release: fitter.fit(_released(fit, release), fit),
+                ALPHA / max(n_phases, 1),
+            )
+            for number, step in enumerate(path.steps, 1):
+                rows.append(current := Row(f"{row.name}, release {number}", step.fit, None, current, step))
+            unresolved += [release for release in path.unresolved if kind in BIAS_KINDS]
+        last[kind] = current
+    final = last[final_kind]
+    return Sequence(rows, final, last, [release for release in unresolved if release in final.fit.tied])
+
+
+def _tests(fit: Fit, kind: str) -> dict[Release, ChiSquare]:
+    tied = {release: slots for release, slots in fit.tied.items() if release.kind == kind}
+    scores = fit.score_tests([slots[1:].ravel() for slots in tied.values()]) if fit.score_tests else []
+    return {release: score.test for release, score in zip(tied, scores)}
+
+
+def _released(fit: Fit, release: Release) -> Hypothesis:
+    """Where two lines differ in slope, where they cross is arbitrary: a loading frees its intercept too."""
+    also = [Release("intercept", release.item)] if release.kind == "loading" else []
+    return fit.hypothesis.releasing(release, *also)
+
+
+def biased_items(hypothesis: Hypothesis) -> set[int]:
+    return {release.item for release in hypothesis.released if release.kind in BIAS_KINDS}
+
+
+def _may_release(fit: Fit, release: Release) -> bool:
+    released = biased_items(fit.hypothesis) | {release.item}
+    if release.kind == "residual":
+        released = {other.item for other in (*fit.hypothesis.released, release) if other.kind == "residual"}
+    return all(
+        majority_stays(members, released) for members in fit.layout.design.members if release.item in members
+    )
+
+
+def without_releases(fitter: Fitter, final: Fit) -> Fit:
+    """The final model as it would be if bias were ignored."""
+    return fitter.fit(replace(final.hypothesis, released=frozenset()), final)

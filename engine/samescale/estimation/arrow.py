@@ -1,0 +1,137 @@
+"""Linear algebra on block-arrow information, at a cost that grows linearly with the number of groups."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from samescale.arrays import Array, diagonal, outer
+from samescale.estimation.ties import Ties
+
+# A squared Cholesky pivot of the unit-diagonal information below this means "not identified".
+SINGULAR = 1e-10
+
+
+@dataclass(frozen=True, eq=False)
+class BlockLowRank:
+    """A matrix over all slots whose block (b, c) is `blocks[b]` if b = c, plus `left[b] @ right[c].T`."""
+
+    blocks: Array  # (blocks, P, P)
+    left: Array  # (blocks, P, rank)
+    right: Array
+
+    def diagonal(self) -> Array:
+        return diagonal(self.blocks) + (self.left * self.right).sum(axis=2)
+
+    def take(self, slots: Array) -> Array:
+        """(..., k) slots -> (..., k, k)."""
+        block, column = np.divmod(slots, self.blocks.shape[1])
+        within = self.blocks[block[..., :, None], column[..., :, None], column[..., None, :]]
+        within *= block[..., :, None] == block[..., None, :]
+        return within + self.left[block, column] @ self.right[block, column].mT
+
+    def sandwich(self, meat: Array) -> "BlockLowRank":
+        """X'BX for this matrix X and a block-diagonal B."""
+        filled = meat @ self.left
+        cross = self.blocks.mT @ filled
+        core = (self.left.mT @ filled).sum(axis=0)
+        return BlockLowRank(
+            self.blocks.mT @ meat @ self.blocks,
+            np.concatenate([cross, self.right], axis=2),
+            np.concatenate([self.right, cross + self.right @ core], axis=2),
+        )
+
+    def trace_with(self, meat: Array) -> float:
+        """tr(XB) for a symmetric block-diagonal B."""
+        return float((self.blocks * meat).sum() + (self.right * (meat @ self.left)).sum())
+
+    def minus(self, other: "BlockLowRank") -> "BlockLowRank":
+        return BlockLowRank(
+            self.blocks - other.blocks,
+            np.concatenate([self.left, -other.left], axis=2),
+            np.concatenate([self.right, other.right], axis=2),
+        )
+
+
+class Inverse:
+    """The inverse of the free parameters' information, spread over all slots. Raises LinAlgError if singular.
+
+    With o a block's own parameters and t its tied ones, K = inv(H_oo) eliminates the block, and the shared
+    parameters are left with A = sum over blocks of (H_tt - H_to K H_ot).
+    """
+
+    def __init__(self, information: Array, ties: Ties, ridge: float = 0.0) -> None:
+        self.information, self.ties = information, ties
+        own, tied = ties.own, ties.tied
+        self._own_mask, self._tied_mask = ties.free[:, own], ties.free[:, tied]
+        rows = information[:, own]
+        own_block = rows[:, :, own] * outer(self._own_mask) + np.eye(len(own)) * ~self._own_mask[:, None, :]
+        self._own_inverse = _invert(own_block, diagonal(own_block), ridge) * outer(self._own_mask)
+        cross = rows[:, :, tied] * self._tied_mask[:, None, :]
+        self._regression = self._own_inverse @ cross
+        tied_block = (information[:, tied][:, :, tied] * outer(self._tied_mask)).sum(axis=0)
+        shared = ties.sharing.T @ (tied_block - (cross.mT @ self._regression).sum(axis=0)) @ ties.sharing
+        self._shared_inverse = _invert(shared, np.diag(tied_block) @ ties.sharing, ridge)
+
+    def __call__(self, gradient: Array) -> Array:
+        """The step (blocks, P) for a gradient (blocks, P)."""
+        own, tied, sharing = self.ties.own, self.ties.tied, self.ties.sharing
+        own_gradient = gradient[:, None, own]
+        effective = gradient[:, tied] * self._tied_mask - (own_gradient @ self._regression)[:, 0]
+        shared = sharing @ (self._shared_inverse @ (effective.sum(axis=0) @ sharing))
+        step = np.zeros_like(gradient)
+        step[:, tied] = shared * self._tied_mask
+        step[:, own] = (own_gradient @ self._own_inverse)[:, 0] - self._regression @ shared
+        return step
+
+    @cached_property
+    def covariance(self) -> BlockLowRank:
+        own, tied, sharing = self.ties.own, self.ties.tied, self.ties.sharing
+        blocks = np.zeros_like(self.information)
+        blocks[:, own[:, None], own] = self._own_inverse
+        spread = np.zeros((*self.ties.free.shape, sharing.shape[1]))
+        spread[:, tied] = self._tied_mask[:, :, None] * sharing
+        spread[:, own] = -self._regression @ sharing
+        return BlockLowRank(blocks, spread @ self._shared_inverse, spread)
+
+    def residual_projection(self) -> BlockLowRank:
+        """Q = I - CH: Q'g is the part of a gradient that the free parameters cannot absorb."""
+        covariance = self.covariance
+        blocks = np.eye(self.information.shape[1]) - covariance.blocks @ self.information
+        return BlockLowRank(blocks, -covariance.left, self.information @ covariance.right)
+
+    def residual_information(self) -> BlockLowRank:
+        """H - HCH: the information on all slots that is left once the free parameters are estimated."""
+        projection = self.residual_projection()
+        return BlockLowRank(
+            self.information @ projection.blocks, self.information @ projection.left, projection.right
+        )
+
+
+def try_inverse(information: Array, ties: Ties) -> Inverse | None:
+    try:
+        return Inverse(information, ties)
+    except np.linalg.LinAlgError:
+        return None
+
+
+def steadied(information: Array, ties: Ties) -> Inverse:
+    """An inverse that is good enough to steer by, even where the information is singular."""
+    for ridge in (1e-8, 1e-3):
+        try:
+            return Inverse(information, ties, ridge)
+        except np.linalg.LinAlgError:
+            continue
+    return Inverse((np.abs(diagonal(information)) + 1e-6)[:, :, None] * np.eye(information.shape[1]), ties)
+
+
+def _invert(matrices: Array, scale: Array, ridge: float) -> Array:
+    if not matrices.shape[-1]:
+        return matrices
+    if not (scale > 0).all():
+        raise np.linalg.LinAlgError
+    units = outer(scale**-0.5)
+    scaled = matrices * units + ridge * np.eye(matrices.shape[-1])
+    if not (diagonal(np.linalg.cholesky(scaled)) ** 2 > SINGULAR).all():
+        raise np.linalg.LinAlgError
+    return np.linalg.inv(scaled) * units
