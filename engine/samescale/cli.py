@@ -1,0 +1,57 @@
+"""The command line: samescale run analysis.toml --out report.pdf --out results.json"""
+
+import argparse
+import io
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from samescale import __version__
+from samescale.messages import InputError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="samescale", description="Does a scale measure the same thing in different groups?"
+    )
+    parser.add_argument("--version", action="version", version=f"SameScale {__version__}")
+    command = parser.add_subparsers(dest="command", required=True).add_parser("run", help="run an analysis")
+    command.add_argument("analysis", type=Path, help="an analysis file (.toml) or a project (.samescale)")
+    command.add_argument(
+        "--out",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="write a .pdf, .docx, .xlsx, .json or .R file; repeats",
+    )
+    command.add_argument("--figures", type=Path, metavar="FOLDER", help="save every figure there")
+    command.add_argument("--figure-format", choices=["png", "svg", "pdf"], default="png")
+    options = parser.parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a console may lack the letters of a name
+    try:
+        _run(options)
+    except InputError as fault:
+        print(f"samescale: {fault}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _run(options: argparse.Namespace) -> None:
+    from samescale.api import run
+    from samescale.report.export import check_format, export, export_figures
+
+    for path in options.out:
+        check_format(path)
+    results = run(options.analysis)
+    for path in options.out:
+        export(results, path)
+    if options.figures:
+        export_figures(results, options.figures, options.figure_format)
+    summary = results.summary
+    print(summary.headline, "", *summary.comparable, *summary.items, *summary.difference, sep="\n")
+    for notice in results.notices:
+        print(f"{'Warning' if notice.severity == 'warning' else 'Note'}: {notice.message}")

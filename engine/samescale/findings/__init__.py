@@ -1,0 +1,1 @@
+"""What the fits mean: verdicts, and CFA beside IRT."""

@@ -1,0 +1,1 @@
+"""Concurrent calibration of the graded response model (GRM)."""

@@ -1,0 +1,94 @@
+"""Which items differ between groups: the anchor search, and likelihood-ratio tests under three schemes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from samescale.estimation.arrow import try_inverse
+from samescale.estimation.hypotheses import ALPHA, ChiSquare, ScoreTests, holm
+from samescale.estimation.search import Path, majority_stays, search, significant
+from samescale.irt.calibration import Calibration, Fit
+from samescale.irt.records import Cell, ItemTest
+from samescale.progress import checkpoint
+
+CONFIRMED = 2  # how many of the largest score tests are replaced by likelihood-ratio tests at each step
+
+
+def score_tests(calibration: Calibration, fit: Fit) -> dict[int, ChiSquare]:
+    """The IRT modification index: every anchor's test of being released, from this one fit."""
+    slots = {item: calibration.slots(item)[1:].ravel() for item in sorted(fit.anchors)}
+    slots = {item: own for item, own in slots.items() if len(own)}
+    return dict(zip(slots, fit.score_tests(list(slots.values()))))
+
+
+def anchor_tests(calibration: Calibration, fit: Fit) -> dict[int, ChiSquare]:
+    """Score tests rank the anchors, but any that could lead to a release is decided by its likelihood ratio."""
+    tests = score_tests(calibration, fit)
+    pending = significant(tests, min(10 * ALPHA, ALPHA * len(tests)))[0]
+    confirmed: list[ChiSquare] = []
+    for item in pending if len(fit.anchors) > 1 else ():
+        if len(confirmed) >= CONFIRMED and tests[item].strength < max(test.strength for test in confirmed):
+            break
+        exact = fit.against(calibration.neighbour(fit.anchors - {item}, fit))
+        tests[item] = exact if exact.valid else tests[item]
+        confirmed += [tests[item]] if tests[item].p < ALPHA / len(tests) else []
+    return tests
+
+
+def search_anchors(calibration: Calibration, fit: Fit, searching: bool) -> Path[Fit, int]:
+    members = sorted(calibration.everything)
+
+    def release(parent: Fit, item: int) -> Fit:
+        checkpoint(f"IRT: searching for anchors ({len(members) - len(parent.anchors) + 1} released)")
+        return calibration.fit(parent.anchors - {item}, parent)
+
+    def may_release(parent: Fit, item: int) -> bool:
+        released = calibration.everything - parent.anchors | {item}
+        return searching and all(
+            majority_stays(np.flatnonzero(had).tolist(), released) for had in calibration.present
+        )
+
+    return search(fit, lambda parent: anchor_tests(calibration, parent), may_release, release, ALPHA)
+
+
+def item_tests(calibration: Calibration, partial: Fit, scheme: str) -> dict[int, ChiSquare]:
+    everything, tests = calibration.everything, {}
+    for item in sorted(everything - partial.anchors if scheme == "anchored" else everything):
+        checkpoint(f"IRT: {scheme} test of item {item + 1} of {len(everything)}")
+        if scheme == "all-others":
+            tests[item] = calibration.invariant.against(
+                calibration.neighbour(everything - {item}, calibration.invariant)
+            )
+        elif scheme == "anchored":
+            tests[item] = calibration.neighbour(partial.anchors | {item}, partial).against(partial)
+        else:
+            tests[item] = calibration.neighbour(frozenset({item}), calibration.baseline).against(
+                calibration.baseline
+            )
+    return {item: test for item, test in tests.items() if test.df > 0}
+
+
+def as_rows(scheme: str, tests: dict[int, ChiSquare], names: Sequence[str]) -> list[ItemTest]:
+    adjusted = holm([test.p for test in tests.values()])
+    return [
+        ItemTest(scheme, names[item], t.chi2, t.df, t.p, p) for (item, t), p in zip(tests.items(), adjusted)
+    ]
+
+
+def diagnose(calibration: Calibration, partial: Fit, item: int, cell: Cell, groups: Sequence[str]) -> Cell:
+    """Split an item's anchored test into its slope and, given an equal slope, its thresholds."""
+    tied = calibration.neighbour(partial.anchors | {item}, partial)
+    equal_slope = calibration.neighbour(partial.anchors, partial, slope_only=item)
+    slope, thresholds = equal_slope.against(partial), tied.against(equal_slope)
+    if not (slope.valid and thresholds.valid):
+        return cell
+    if max(slope.p, thresholds.p) < ALPHA:
+        differs = "both"
+    else:
+        differs = "slope" if slope.strength > thresholds.strength else "thresholds"
+    group, slots = None, calibration.slots(item)
+    if len(slots) > 2 and (inverse := try_inverse(partial.information, tied.ties)):
+        deviations = [score.test.chi2 for score in ScoreTests(tied.point.gradient, inverse)(list(slots))]
+        group = groups[np.flatnonzero(calibration.present[:, item])[np.argmax(np.nan_to_num(deviations))]]
+    return replace(cell, differs=differs, slope=slope, thresholds=thresholds, group=group)

@@ -1,0 +1,1 @@
+"""results -> one document tree -> PDF, Word, Excel and the window."""

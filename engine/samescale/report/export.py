@@ -1,0 +1,57 @@
+"""Writing results to files. Each format's libraries are loaded only when it is asked for."""
+
+import json
+import re
+from importlib import import_module
+from pathlib import Path
+
+from samescale.files import write_atomically
+from samescale.messages import InputError, listing
+from samescale.progress import checkpoint
+from samescale.project import refuse_overwriting_data
+from samescale.results import Results
+
+_WRITERS = {".pdf": "pdf", ".docx": "word", ".xlsx": "excel", ".r": "r_script"}
+
+
+def check_format(path: Path) -> None:
+    if path.suffix.lower() not in (*_WRITERS, ".json"):
+        raise InputError(
+            f'"{path.name}" names no known format. End the name in {listing([".pdf", ".docx", ".xlsx", ".json", ".R"]).replace(" and ", " or ")}.'
+        )
+
+
+def export(results: Results, path: str | Path) -> None:
+    """Write a .pdf, .docx, .xlsx, .json or .R file. If that fails, any earlier file stays whole."""
+    path = Path(path)
+    check_format(path)
+    refuse_overwriting_data(path, results.analysis)
+    checkpoint(f"Writing {path.name}")
+    if path.suffix.lower() == ".json":
+        content = json.dumps(results.to_dict(), ensure_ascii=False, allow_nan=False).encode()
+    else:
+        content = import_module(f"samescale.report.{_WRITERS[path.suffix.lower()]}").render(results)
+    checkpoint()
+    write_atomically(path, content)
+
+
+def export_figures(results: Results, folder: str | Path, suffix: str = "png") -> list[Path]:
+    """Save every figure, the detailed ones too, as png (300 dpi), svg or pdf."""
+    from samescale.report.canvas import figure_bytes
+    from samescale.report.contents import build
+    from samescale.report.document import Figure
+
+    try:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    except OSError as fault:
+        raise InputError(f'The folder "{folder}" could not be made: {fault.strerror}.') from None
+    figures = [
+        block for section in build(results).sections for block in section.blocks if isinstance(block, Figure)
+    ]
+    paths = []
+    for number, figure in enumerate(figures, 1):
+        checkpoint(f"Saving figure {number} of {len(figures)}")
+        words = "-".join(re.findall(r"\w+", figure.title.lower()))
+        paths.append(Path(folder, f"{number:02d}-{words:.60}.{suffix}"))
+        write_atomically(paths[-1], figure_bytes(figure, suffix))
+    return paths

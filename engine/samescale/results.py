@@ -1,0 +1,93 @@
+"""Everything that one analysis found, and its plain-JSON form."""
+
+import math
+from dataclasses import dataclass, fields, is_dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from samescale import __version__
+from samescale.analysis import Analysis
+from samescale.cfa.records import CfaResults
+from samescale.data.description import Description
+from samescale.data.sample import Sample
+from samescale.data.table import Table
+from samescale.findings.agreement import Agreement
+from samescale.findings.answers import Answers
+from samescale.findings.verdicts import Evidence
+from samescale.irt.records import IrtResults, Persons, Scale
+from samescale.messages import Notice
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Results:
+    analysis: Analysis
+    source_name: str | None  # None for a DataFrame
+    checksum: str | None
+    table: Table
+    sample: Sample
+    description: Description
+    cfa: CfaResults | None
+    irt: IrtResults | None
+    evidence: tuple[Evidence, ...]
+    comparison: tuple[Agreement, ...]
+    summary: Answers
+    notices: tuple[Notice, ...]
+
+    def __repr__(self) -> str:
+        return f"<Results: {self.summary.headline}>"
+
+    @property
+    def scales(self) -> tuple[Scale, ...]:
+        return self.irt.scales if self.irt else ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """What results.json holds: no NaN, and None where a figure does not exist."""
+        described, groups = self.description, self.sample.groups
+        return {
+            "format": FORMAT,
+            "version": __version__,
+            "data": {"file": self.source_name, "sha256": self.checksum},
+            "groups": [{"name": name, "n": n} for name, n in zip(groups, self.sample.sizes)],
+            "notices": [{"code": n.code, "severity": n.severity, "message": n.message} for n in self.notices],
+            "recodings": _plain(self.sample.recodings),
+            "summary": _plain(self.summary),
+            "verdicts": _plain([found.verdict for found in self.evidence]),
+            "items": [
+                {
+                    "item": item,
+                    "group": group,
+                    **{
+                        k: _plain(a[g, j])
+                        for k, a in (("n", described.n), ("mean", described.means), ("sd", described.sds))
+                    },
+                }
+                for g, group in enumerate(groups)
+                for j, item in enumerate(self.sample.design.items)
+            ],
+            "cfa": _plain(self.cfa),
+            "irt": _plain(self.irt),
+            "comparison": _plain(self.comparison),
+        }
+
+
+@cache
+def _json_fields(kind: type) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(kind) if field.metadata.get("json", True))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, tuple | list):
+        return [_plain(element) for element in value]
+    if isinstance(value, np.ndarray | np.generic):
+        return _plain(value.tolist())
+    if isinstance(value, Persons):
+        return value.to_json()
+    if is_dataclass(value):
+        return {name: _plain(getattr(value, name)) for name in _json_fields(type(value))}
+    return value
