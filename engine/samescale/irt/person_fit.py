@@ -12,8 +12,7 @@ from samescale.irt.graded import MEAN, SD, Items
 from samescale.irt.records import PersonFit, Persons
 from samescale.progress import checkpoint
 
-ZL_CUTOFF = -2.0  # as in the 1993 paper
-CORRECTED_CUTOFF = -1.6448536269514722  # the lower 5%
+CUTOFF = -1.6448536269514722  # 5%, one-tailed, as in the 1993 paper
 
 
 def fit_statistics(items: Items, values: Array, chosen: Array, z: Array) -> tuple[Array, Array]:
@@ -62,7 +61,7 @@ def summarise(fit: Fit, scores: Sequence[Array], groups: Sequence[str]) -> list[
     rows = []
     for group, (_, se, zl, corrected), sd in zip(groups, map(np.transpose, scores), fit.point.values[:, SD]):
         zl = zl[np.isfinite(zl)]
-        rejected, flagged = int((zl < ZL_CUTOFF).sum()), int((corrected < CORRECTED_CUTOFF).sum())
+        rejected, flagged = int((zl < CUTOFF).sum()), int((corrected < CUTOFF).sum())
         moments = (float(zl.mean()), float(zl.std(ddof=1))) if len(zl) > 1 else (np.nan, np.nan)
         reliability = float(1 - np.mean(se**2) / sd**2)
         rows.append(
@@ -85,5 +84,5 @@ def persons(scores: Sequence[Array], rows: Sequence[Array]) -> Persons:
         se,
         np.where(np.isfinite(zl), zl, np.nan),
         corrected,
-        corrected < CORRECTED_CUTOFF,
+        corrected < CUTOFF,
     )

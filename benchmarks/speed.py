@@ -1,0 +1,177 @@
+"""SameScale beside lavaan, semTools and mirt: the same files, the same run, statistics checked to agree.
+
+    python benchmarks/speed.py [ROW ...] [--rscript PATH]
+
+Each contender runs in a process of its own, which gives its peak memory. Needs a Unix-like system.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from generate import analysis_of, factor_data, graded_data
+
+import samescale
+
+HERE = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Work:
+    label: str
+    estimator: str
+    n_items: int
+    n_factors: int
+    sizes: list[int]
+    target: int
+    gaps: float = 0.0
+    item_tests: bool = False
+    one_fit: bool = False
+
+
+ROWS = {
+    "ml-small": Work("ML sequence, 9 items, 2 x 150", "ML", 9, 3, [150] * 2, 5),
+    "ml": Work("ML sequence, 25 items, 5 factors, 2 x 1,400", "ML", 25, 5, [1400] * 2, 10),
+    "fiml": Work("The same by MLR and FIML, 0.7% gaps", "MLR", 25, 5, [1400] * 2, 100, gaps=0.007),
+    "ml-groups": Work("ML sequence, 24 items, 4 factors, 20 x 1,000", "ML", 24, 4, [1000] * 20, 100),
+    "wlsmv": Work("WLSMV sequence, 10 items, 2 x 1,400", "WLSMV", 10, 2, [1400] * 2, 10),
+    "irt-small": Work("Whole IRT analysis : fit and item tests, 5 items, 2 x 570", "GRM", 5, 1, [570] * 2, 10, item_tests=True),
+    "irt": Work("The same, 20 items, 2 x 2,500", "GRM", 20, 1, [2500] * 2, 10, item_tests=True),
+    "irt-large": Work("Whole IRT analysis : one fit, 30 items, 10 x 5,000", "GRM", 30, 1, [5000] * 10, 5),
+    "irt-one-fit": Work("One fit : one fit, the same data", "GRM", 30, 1, [5000] * 10, 30, one_fit=True),
+}
+
+
+def best_time(work: Callable[[], list[float]]) -> dict[str, Any]:
+    seconds: list[float] = []
+    while len(seconds) < 2 or (len(seconds) < 5 and sum(seconds) < 10):
+        start = time.perf_counter()
+        statistics = work()
+        seconds.append(time.perf_counter() - start)
+    return {"seconds": min(seconds), "statistics": statistics}
+
+
+def ours(request: dict[str, Any]) -> list[float]:
+    if request["one_fit"]:
+        return one_calibration(request["analysis"])
+    results = samescale.run(request["analysis"])
+    if results.cfa:
+        return [model.chi2 for model in results.cfa.models if not model.searched]
+    return [-2 * results.scales[0].model("invariant").loglik]
+
+
+def one_calibration(path: str) -> list[float]:
+    """From the file to the invariant model with standard errors, and nothing else."""
+    from samescale.data.categories import categorise
+    from samescale.data.description import describe
+    from samescale.data.selection import select
+    from samescale.estimation.threads import numerics
+    from samescale.irt.calibration import Calibration
+    from samescale.irt.scale import pooled_correlations
+    from samescale.project import Project
+
+    project = Project.open(path)
+    with numerics():
+        sample = select(project.read(), project.analysis)
+        categories = categorise(sample.responses, sample.design.items)
+        free_sds = np.full(len(sample.groups), np.nan)
+        fit = Calibration(categories.codes, categories.counts, pooled_correlations(describe(sample)), free_sds).invariant
+        fit.inverse.covariance.diagonal()
+    return [-2 * fit.loglik]
+
+
+def python_mirt(request: dict[str, Any]) -> list[float]:
+    from mirt.multigroup import fit_multigroup
+
+    frame = pd.read_csv(request["file"])
+    answers = frame.drop(columns="group").to_numpy(int) - 1
+    fit = fit_multigroup(answers, frame["group"].to_numpy(), model="GRM", invariance="strict", n_categories=5, n_quadpts=61)
+    return [-2 * fit.log_likelihood]
+
+
+def measure(command: list[str], request: Path, threads: int | None = None) -> dict[str, Any]:
+    answer = request.with_name("answer.json")
+    limits = {name: str(threads) for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS") if threads}
+    child = subprocess.Popen([*command, request, answer], env=os.environ | limits)
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise SystemExit(f"{command} failed")
+    return json.loads(answer.read_text()) | {"megabytes": usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)}
+
+
+def prepare(work: Work, folder: Path) -> Path:
+    rng = np.random.default_rng(9)
+    if work.estimator == "GRM":  # a tenth of the items are biased, so that the search has work to do
+        frame = graded_data(rng, work.sizes, work.n_items, shifts=0.4 * (np.arange(work.n_items) % 10 == 0))
+        tables: dict[str, Any] = {"irt": {}}
+    else:
+        cuts = (-0.8, 0.0, 0.8) if work.estimator == "WLSMV" else ()
+        frame = factor_data(rng, work.sizes, work.n_items, work.n_factors, cuts=cuts, gaps=work.gaps).round(3)
+        tables = {"cfa": {"estimator": work.estimator, "search": False}}
+    frame.to_csv(folder / "data.csv", index=False, float_format="%g")
+    analysis = analysis_of(frame, work.n_factors, data={"file": "data.csv"}, **tables)
+    (folder / "analysis.toml").write_text(analysis.to_toml())
+    request = vars(work) | {
+        "file": str(folder / "data.csv"),
+        "analysis": str(folder / "analysis.toml"),
+        "factors": analysis.model.factors,
+        "missing": "fiml" if work.gaps else "listwise",
+        "errors": work.item_tests,  # without item tests the peer is spared its standard errors
+    }
+    (folder / "request.json").write_text(json.dumps(request))
+    return folder / "request.json"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", default=list(ROWS), help=", ".join(ROWS))
+    parser.add_argument("--rscript", default="Rscript")
+    parser.add_argument("--child", nargs=3, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.child:
+        name, request, answer = options.child
+        work = {"ours": ours, "python-mirt": python_mirt}[name]
+        Path(answer).write_text(json.dumps(best_time(lambda: work(json.loads(Path(request).read_text())))))
+        return 0
+
+    print("| Work | SameScale | Peer | Ratio | Target | Peak MB, ours : peer's | Largest difference in chi-square |\n|" + "---|" * 7)
+    child, short = [sys.executable, __file__, "--child"], False
+    peers: dict[tuple[Any, ...], dict[str, dict[str, Any]]] = {}
+    for work in map(ROWS.__getitem__, options.rows):
+        with tempfile.TemporaryDirectory() as folder:
+            request = prepare(work, Path(folder))
+            own = measure([*child, "ours"], request)
+            same_work = work.estimator, work.n_items, tuple(work.sizes)
+            if same_work not in peers:
+                runs = [measure([options.rscript, str(HERE / "peers.R")], request, n) for n in (1, os.cpu_count())]
+                name = "mirt" if work.estimator == "GRM" else "lavaan"
+                peers[same_work] = {f"{name} {runs[0]['versions'][name]}": min(runs, key=lambda run: run["seconds"])}
+                if work.estimator == "GRM" and not work.item_tests and find_spec("mirt"):
+                    peers[same_work]["mirt (PyPI)"] = measure([*child, "python-mirt"], request)
+        for name, peer in peers[same_work].items():
+            ratio = peer["seconds"] / own["seconds"]
+            gap = np.abs(np.subtract(own["statistics"], peer["statistics"])).max()
+            # EM stops early and uses fewer nodes, so a calibration is allowed a relative difference.
+            agrees = gap < (0.05 + 1e-5 * own["statistics"][0] if work.estimator == "GRM" else 0.02)
+            short |= ratio < work.target or not agrees
+            print(
+                f"| {work.label} | {own['seconds']:.3f} s | {name}: {peer['seconds']:.2f} s | {ratio:.0f}x | {work.target}x "
+                f"| {own['megabytes']:.0f} : {peer['megabytes']:.0f} | {gap:.3f}{'' if agrees else ' DISAGREES'} |",
+                flush=True,
+            )
+    return int(short)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
