@@ -24,7 +24,9 @@ def _frame(groups: Sequence[np.ndarray], rng: np.random.Generator, gaps: float) 
     values = np.vstack(groups).astype(float)
     values[rng.random(values.shape) < gaps] = np.nan
     frame = pd.DataFrame(values, columns=item_names(values.shape[1]))
-    frame.insert(0, "group", np.repeat([f"g{g + 1}" for g in range(len(groups))], [len(group) for group in groups]))
+    frame.insert(
+        0, "group", np.repeat([f"g{g + 1}" for g in range(len(groups))], [len(group) for group in groups])
+    )
     return frame
 
 
@@ -57,11 +59,15 @@ def factor_data(
         if g == 1:
             traits = traits * np.asarray(stretches) + np.asarray(shifts)
         scores = loadings * traits + np.sqrt(1 - loadings**2) * draw(n, n_items)
-        groups.append(np.searchsorted(cuts, scores + 0.2 * (np.arange(n_items) % 3 - 1)) + 1 if cuts else scores)
+        groups.append(
+            np.searchsorted(cuts, scores + 0.2 * (np.arange(n_items) % 3 - 1)) + 1 if cuts else scores
+        )
     return _frame(groups, rng, gaps)
 
 
-def graded_answers(rng: np.random.Generator, theta: np.ndarray, slopes: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+def graded_answers(
+    rng: np.random.Generator, theta: np.ndarray, slopes: np.ndarray, thresholds: np.ndarray
+) -> np.ndarray:
     """(people, items) answers from 1 up; `thresholds` is (items, categories - 1)."""
     chance = rng.random((len(theta), len(slopes)))
     return 1 + sum(chance < expit(slopes * (theta[:, None] - b)) for b in thresholds.T)
@@ -94,9 +100,15 @@ def graded_data(
 
 
 def occasion_data(
-    rng: np.random.Generator, n: int, n_items: int, n_factors: int, means: Sequence[float], cuts: Sequence[float] = ()
+    rng: np.random.Generator,
+    n: int,
+    n_items: int,
+    n_factors: int,
+    means: Sequence[float],
+    cuts: Sequence[float] = (),
 ) -> pd.DataFrame:
-    """The same people at each occasion, in columns q1_t1, q2_t1, ...; factors and residuals are partly stable."""
+    """The same people at each occasion, in columns q1_t1, q2_t1, ...; factors and residuals are
+    partly stable."""
     loadings = 0.6 + 0.2 * (np.arange(n_items) * 3 % 5) / 4
     factor_of = np.arange(n_items) * n_factors // n_items
     stable = np.sqrt(0.35) * rng.standard_normal((n, n_factors)) + np.sqrt(0.25) * rng.standard_normal((n, 1))
@@ -120,5 +132,8 @@ def analysis_of(frame: pd.DataFrame, n_factors: int = 1, **tables: Any) -> Analy
         stamps = dict.fromkeys(name.rpartition("_")[2] for name in frame)
         occasions = {stamp: [name for name in frame if name.endswith(f"_{stamp}")] for stamp in stamps}
         items, model = occasions["t1"], {"occasions": occasions, **model}
-    factors = {f"f{k + 1}": [n for j, n in enumerate(items) if j * n_factors // len(items) == k] for k in range(n_factors)}
+    factors = {
+        f"f{k + 1}": [n for j, n in enumerate(items) if j * n_factors // len(items) == k]
+        for k in range(n_factors)
+    }
     return Analysis(data=data, model={"factors": factors, **model}, **tables)

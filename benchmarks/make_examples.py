@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+
 from generate import graded_answers, occasion_data
 
 FOLDER = Path(__file__).parents[1] / "resources" / "samescale_resources" / "examples"
@@ -13,7 +14,9 @@ def save(name: str, frame: pd.DataFrame, *about: str) -> None:
     frame.insert(0, "id", np.arange(len(frame)) + 1)
     with pd.ExcelWriter(FOLDER / f"{name}.xlsx") as book:
         frame.to_excel(book, sheet_name="Data", index=False)
-        pd.Series(["SIMULATED DATA: no real person is described.", *about]).to_excel(book, sheet_name="About", index=False, header=False)
+        pd.Series(["SIMULATED DATA: no real person is described.", *about]).to_excel(
+            book, sheet_name="About", index=False, header=False
+        )
 
 
 def mood(rng: np.random.Generator) -> None:
@@ -22,13 +25,17 @@ def mood(rng: np.random.Generator) -> None:
     first = graded_answers(rng, rng.normal(0, 1, 540), slopes, thresholds)
     slopes[4], thresholds[4] = 2.3, thresholds[4] - 0.55
     second = graded_answers(rng, rng.normal(-0.4, 0.8, 598), slopes, thresholds)
-    frame = pd.DataFrame(np.vstack([first, second]), columns=["nervous", "worried", "jittery", "tense", "distressed"])
+    frame = pd.DataFrame(
+        np.vstack([first, second]), columns=["nervous", "worried", "jittery", "tense", "distressed"]
+    )
     frame.insert(0, "sample", ["Sample A"] * 540 + ["Sample B"] * 598)
     save(
         "mood",
         frame,
-        "Five mood ratings (1 to 5) after the design of Reise, Widaman and Pugh (1993), from a graded response model.",
-        "Truth: Sample B has trait mean -0.4 and SD 0.8. There, distressed is steeper and its thresholds are 0.55 lower.",
+        "Five mood ratings (1 to 5) after the design of Reise, Widaman and Pugh (1993), from a graded response "
+        "model.",
+        "Truth: Sample B has trait mean -0.4 and SD 0.8. There, distressed is steeper and its thresholds are "
+        "0.55 lower.",
     )
 
 
@@ -40,7 +47,11 @@ def battery(rng: np.random.Generator) -> None:
     groups = []
     for n, means, shift in (196, np.zeros(4), 0), (131, np.array([-0.6, -0.3, -0.2, -0.3]), shifts):
         factors = means + np.sqrt(0.5) * (rng.standard_normal((n, 4)) + rng.standard_normal((n, 1)))
-        scores = loadings * np.repeat(factors, 3, axis=1) + shift + np.sqrt(1 - loadings**2) * rng.standard_normal((n, 12))
+        scores = (
+            loadings * np.repeat(factors, 3, axis=1)
+            + shift
+            + np.sqrt(1 - loadings**2) * rng.standard_normal((n, 12))
+        )
         groups.append(np.maximum(np.round(18 + 5 * scores), 0).astype(int))
     frame = pd.DataFrame(np.vstack(groups), columns=names)
     frame.insert(0, "group", ["Majority"] * 196 + ["Minority"] * 131)
@@ -48,7 +59,8 @@ def battery(rng: np.random.Generator) -> None:
         "battery",
         frame,
         "Twelve subtests of four abilities, after the design of Wicherts and Dolan (2010).",
-        "Truth: in the minority group the intercepts of vocabulary, names and stories are 4, 3.5 and 3 points lower,",
+        "Truth: in the minority group the intercepts of vocabulary, names and stories are 4, 3.5 and 3 points "
+        "lower,",
         "and the factor means are -0.6 (verbal), -0.3 (visual), -0.2 (memory) and -0.3 (retrieval).",
     )
 

@@ -1,6 +1,6 @@
 """Time and peak memory of the command line, with all defaults, on large and odd shapes of data.
 
-    python benchmarks/scale.py [SHAPE ...]
+python benchmarks/scale.py [SHAPE ...]
 """
 
 import os
@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+
 from generate import analysis_of, factor_data, graded_data
 
 # people per group, groups, items, factors, share of gaps, ratings or scores
@@ -40,14 +41,18 @@ def main() -> None:
             frame = factor_data(rng, [n] * n_groups, n_items, n_factors, shifts=shifts, cuts=cuts, gaps=gaps)
         with tempfile.TemporaryDirectory() as folder:
             frame.to_csv(Path(folder, "data.csv"), index=False, float_format="%.4g")
-            Path(folder, "a.toml").write_text(analysis_of(frame, n_factors, data={"file": "data.csv"}).to_toml())
+            Path(folder, "a.toml").write_text(
+                analysis_of(frame, n_factors, data={"file": "data.csv"}).to_toml()
+            )
             del frame
             start = time.perf_counter()
             command = [Path(sys.executable).with_name("samescale"), "run", "a.toml", "--out", "report.pdf"]
             _, status, usage = os.wait4(subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL).pid, 0)
             seconds = "failed" if status else f"{time.perf_counter() - start:.1f}"
         megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-        print(f"| {name} | {n * n_groups:,} | {n_groups} | {n_items} | {seconds} | {megabytes:,.0f} |", flush=True)
+        print(
+            f"| {name} | {n * n_groups:,} | {n_groups} | {n_items} | {seconds} | {megabytes:,.0f} |", flush=True
+        )
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """How often the default analysis is right, on data from a known truth.
 
-    python benchmarks/simulations.py [cfa irt ordinal persons] [--replications 1000]
+python benchmarks/simulations.py [cfa irt ordinal persons] [--replications 1000]
 """
 
 import argparse
@@ -8,22 +8,25 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import numpy as np
-from generate import analysis_of, factor_data, graded_data
 
 import samescale
+from generate import analysis_of, factor_data, graded_data, item_names
 
-BIASED = {"q1", "q2", "q3"}
-SHIFTS = np.array([0.4] * 3 + [0.0] * 7)
 TRUE_MEAN = -0.4
 
 
 def replicate(study: str, biased: bool, seed: int) -> dict[str, float]:
     rng = np.random.default_rng([2027, seed, biased])
-    shifts = SHIFTS * biased
+    # Power depends on an item's slope, so the shifted items are drawn anew in each replication.
+    shifts = rng.permutation([0.4 * biased] * 3 + [0.0] * 7)
+    truth = {name for name, shift in zip(item_names(10), shifts) if shift}
     if study == "persons":
         frame = graded_data(rng, [500, 500], 20)
         scale = samescale.run(analysis_of(frame, irt={"tests": []}), frame).scales[0]
-        return {"corrected statistic flags": scale.persons.flagged.mean(), "Zl rejects": (scale.persons.zl < -1.645).mean()}
+        return {
+            "corrected statistic flags": scale.persons.flagged.mean(),
+            "Zl rejects": (scale.persons.zl < -1.645).mean(),
+        }
     figures = {}
     if study == "irt":
         frame = graded_data(rng, [500, 500], 10, shifts=shifts)
@@ -45,7 +48,7 @@ def replicate(study: str, biased: bool, seed: int) -> dict[str, float]:
     }
     if not biased:
         return {"any item flagged": bool(flagged), **figures}
-    found = {"biased items found": len(flagged & BIASED) / 3, "clean items flagged": len(flagged - BIASED) / 7}
+    found = {"biased items found": len(flagged & truth) / 3, "clean items flagged": len(flagged - truth) / 7}
     return found | figures | {"error if bias is ignored": ignoring.mean - TRUE_MEAN}
 
 
@@ -57,7 +60,9 @@ def main() -> None:
     with ProcessPoolExecutor() as pool:
         for study in options.studies:
             for biased in (False,) if study == "persons" else (False, True):
-                runs = list(pool.map(partial(replicate, study, biased), range(options.replications), chunksize=20))
+                runs = list(
+                    pool.map(partial(replicate, study, biased), range(options.replications), chunksize=20)
+                )
                 print(f"{study}, {'three items shifted' if biased else 'no bias'}, {len(runs)} replications")
                 for name in runs[0]:
                     print(f"  {name:34}{np.mean([run[name] for run in runs]):8.4f}", flush=True)

@@ -20,9 +20,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from generate import analysis_of, factor_data, graded_data
 
 import samescale
+from generate import analysis_of, factor_data, graded_data
 
 HERE = Path(__file__).parent
 
@@ -46,7 +46,9 @@ ROWS = {
     "fiml": Work("The same by MLR and FIML, 0.7% gaps", "MLR", 25, 5, [1400] * 2, 100, gaps=0.007),
     "ml-groups": Work("ML sequence, 24 items, 4 factors, 20 x 1,000", "ML", 24, 4, [1000] * 20, 100),
     "wlsmv": Work("WLSMV sequence, 10 items, 2 x 1,400", "WLSMV", 10, 2, [1400] * 2, 10),
-    "irt-small": Work("Whole IRT analysis : fit and item tests, 5 items, 2 x 570", "GRM", 5, 1, [570] * 2, 10, item_tests=True),
+    "irt-small": Work(
+        "Whole IRT analysis : fit and item tests, 5 items, 2 x 570", "GRM", 5, 1, [570] * 2, 10, item_tests=True
+    ),
     "irt": Work("The same, 20 items, 2 x 2,500", "GRM", 20, 1, [2500] * 2, 10, item_tests=True),
     "irt-large": Work("Whole IRT analysis : one fit, 30 items, 10 x 5,000", "GRM", 30, 1, [5000] * 10, 5),
     "irt-one-fit": Work("One fit : one fit, the same data", "GRM", 30, 1, [5000] * 10, 30, one_fit=True),
@@ -86,7 +88,9 @@ def one_calibration(path: str) -> list[float]:
         sample = select(project.read(), project.analysis)
         categories = categorise(sample.responses, sample.design.items)
         free_sds = np.full(len(sample.groups), np.nan)
-        fit = Calibration(categories.codes, categories.counts, pooled_correlations(describe(sample)), free_sds).invariant
+        fit = Calibration(
+            categories.codes, categories.counts, pooled_correlations(describe(sample)), free_sds
+        ).invariant
         fit.inverse.covariance.diagonal()
     return [-2 * fit.loglik]
 
@@ -96,7 +100,9 @@ def python_mirt(request: dict[str, Any]) -> list[float]:
 
     frame = pd.read_csv(request["file"])
     answers = frame.drop(columns="group").to_numpy(int) - 1
-    fit = fit_multigroup(answers, frame["group"].to_numpy(), model="GRM", invariance="strict", n_categories=5, n_quadpts=61)
+    fit = fit_multigroup(
+        answers, frame["group"].to_numpy(), model="GRM", invariance="strict", n_categories=5, n_quadpts=61
+    )
     return [-2 * fit.log_likelihood]
 
 
@@ -107,7 +113,9 @@ def measure(command: list[str], request: Path, threads: int | None = None) -> di
     _, status, usage = os.wait4(child.pid, 0)
     if status:
         raise SystemExit(f"{command} failed")
-    return json.loads(answer.read_text()) | {"megabytes": usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)}
+    return json.loads(answer.read_text()) | {
+        "megabytes": usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    }
 
 
 def prepare(work: Work, folder: Path) -> Path:
@@ -145,7 +153,10 @@ def main() -> int:
         Path(answer).write_text(json.dumps(best_time(lambda: work(json.loads(Path(request).read_text())))))
         return 0
 
-    print("| Work | SameScale | Peer | Ratio | Target | Peak MB, ours : peer's | Largest difference in chi-square |\n|" + "---|" * 7)
+    print(
+        "| Work | SameScale | Peer | Ratio | Target | Peak MB, ours : peer's | Largest difference in "
+        "chi-square |\n|" + "---|" * 7
+    )
     child, short = [sys.executable, __file__, "--child"], False
     peers: dict[tuple[Any, ...], dict[str, dict[str, Any]]] = {}
     for work in map(ROWS.__getitem__, options.rows):
@@ -154,9 +165,13 @@ def main() -> int:
             own = measure([*child, "ours"], request)
             same_work = work.estimator, work.n_items, tuple(work.sizes)
             if same_work not in peers:
-                runs = [measure([options.rscript, str(HERE / "peers.R")], request, n) for n in (1, os.cpu_count())]
+                runs = [
+                    measure([options.rscript, str(HERE / "peers.R")], request, n) for n in (1, os.cpu_count())
+                ]
                 name = "mirt" if work.estimator == "GRM" else "lavaan"
-                peers[same_work] = {f"{name} {runs[0]['versions'][name]}": min(runs, key=lambda run: run["seconds"])}
+                peers[same_work] = {
+                    f"{name} {runs[0]['versions'][name]}": min(runs, key=lambda run: run["seconds"])
+                }
                 if work.estimator == "GRM" and not work.item_tests and find_spec("mirt"):
                     peers[same_work]["mirt (PyPI)"] = measure([*child, "python-mirt"], request)
         for name, peer in peers[same_work].items():
@@ -166,8 +181,10 @@ def main() -> int:
             agrees = gap < (0.05 + 1e-5 * own["statistics"][0] if work.estimator == "GRM" else 0.02)
             short |= ratio < work.target or not agrees
             print(
-                f"| {work.label} | {own['seconds']:.3f} s | {name}: {peer['seconds']:.2f} s | {ratio:.0f}x | {work.target}x "
-                f"| {own['megabytes']:.0f} : {peer['megabytes']:.0f} | {gap:.3f}{'' if agrees else ' DISAGREES'} |",
+                f"| {work.label} | {own['seconds']:.3f} s | {name}: {peer['seconds']:.2f} s | {ratio:.0f}x | "
+                f"{work.target}x "
+                f"| {own['megabytes']:.0f} : {peer['megabytes']:.0f} | "
+                f"{gap:.3f}{'' if agrees else ' DISAGREES'} |",
                 flush=True,
             )
     return int(short)

@@ -1,9 +1,10 @@
 """The frozen description of an analysis, and its TOML form. docs/analysis-file.md explains each key."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 import tomli_w
 from pydantic import (
@@ -120,7 +121,7 @@ class Report(Part):
     title: str = "Measurement invariance report"
     author: str = ""
     paper: Literal["A4", "Letter"] = "A4"
-    sections: tuple[SectionName, ...] = ("summary", "data", "method", "cfa", "irt", "comparison", "appendix")
+    sections: tuple[SectionName, ...] = get_args(SectionName)
     details: bool = False
     persons: bool = False
     unit: str = ""
@@ -167,7 +168,11 @@ class Analysis(Part):
         return analysis.with_data(file=Path(path).absolute().parent / analysis.data.file)
 
     def to_toml(self) -> str:
-        return tomli_w.dumps(self.model_dump(mode="json", exclude_defaults=True))
+        text = tomli_w.dumps(self.model_dump(mode="json", exclude_defaults=True), indent=0)
+        # One line for each list of plain values, as people write them.
+        return re.sub(
+            r"\[\n((?:[^\[\]{\n].*,\n)+)\]", lambda m: "[" + m[1].replace(",\n", ", ")[:-2] + "]", text
+        )
 
     def with_data(self, **changes: Any) -> Self:
         return self.changed(data={**dict(self.data), **changes})

@@ -77,7 +77,8 @@ def analyse(
                     lambda: run_cfa(sample, description, cfa_options),
                 )
             except InputError as fault:
-                # Only data that the CFA cannot handle let the GRM go on alone; a faulty option or model does not.
+                # Only data that the CFA cannot handle let the GRM go on alone; a faulty option or
+                # model does not.
                 if not (cfa_options.optional and "data.groups" in fault.key):
                     raise
                 skipped.append(("CFA", fault))
@@ -127,13 +128,22 @@ def analyse(
             if cfa
             for row in compare(cfa, by_cfa[scale.name], scale, found)
         ),
-        answer(evidence, sample, analysis.report.unit),
+        answer(
+            evidence,
+            [t for t in cfa.total_bias if t.factor is None] if cfa else [],
+            sample,
+            analysis.report.unit,
+        ),
         tuple(sorted(dict.fromkeys(notices), key=lambda notice: notice.severity != "warning")),
     )
 
 
 def _not_run(method: str, fault: InputError) -> str:
-    return fault.cause if fault.cause.startswith("The GRM") else f"{method} results are left out. {fault.cause}"
+    return (
+        fault.cause
+        if fault.cause.startswith(f"The {method}")
+        else f"{method} results are left out. {fault.cause}"
+    )
 
 
 def _calibrate(

@@ -44,7 +44,8 @@ class Project:
                 manifest = json.loads(archive.read("manifest.json"))
                 if manifest["format"] > FORMAT:
                     raise InputError(
-                        f'"{path.name}" was saved by SameScale {manifest["version"]}, which is newer than this one '
+                        f'"{path.name}" was saved by SameScale {manifest["version"]}, which is newer than '
+                        "this one "
                         f"({__version__}). Update SameScale to open it."
                     )
                 source = Source(manifest["data"], archive.read(f"data/{manifest['data']}"))
@@ -67,6 +68,23 @@ class Project:
             archive.writestr(f"data/{name}", self.source.content, packing, compresslevel=1)
         refuse_overwriting_data(Path(path), self.analysis)
         write_atomically(Path(path), content.getvalue())
+
+    def save_analysis(self, path: Path) -> Path:
+        """Write the analysis file, and return the data file that it reads.
+
+        Data that were pasted, or whose file has changed or gone, are written beside it.
+        """
+        refuse_overwriting_data(path, self.analysis)
+        data = Path(self.analysis.data.file)
+        if not (data.is_file() and read_bytes(data) == self.source.content):
+            data = path.with_name(
+                f"{path.stem} data {self.source.checksum[:8]}{PureWindowsPath(self.source.name).suffix}"
+            )
+            write_atomically(data, self.source.content)
+        data, folder = data.absolute(), path.absolute().parent
+        name = data.relative_to(folder) if data.is_relative_to(folder) else data
+        write_atomically(path, self.analysis.with_data(file=name.as_posix()).to_toml().encode())
+        return data
 
     def read(self) -> "Table":
         return self.source.read(self.analysis.data, self.analysis.named_columns())

@@ -12,7 +12,7 @@ from samescale.analysis import Analysis
 from samescale.cfa.records import CfaResults
 from samescale.data.description import Description
 from samescale.data.sample import Sample
-from samescale.data.table import Table
+from samescale.data.table import Column, Table
 from samescale.findings.agreement import Agreement
 from samescale.findings.answers import Answers
 from samescale.findings.verdicts import Evidence
@@ -43,6 +43,11 @@ class Results:
     @property
     def scales(self) -> tuple[Scale, ...]:
         return self.irt.scales if self.irt else ()
+
+    @property
+    def identifier(self) -> Column | None:
+        """The column that names each person in exports."""
+        return self.table.find(self.analysis.data.id) if self.analysis.data.id else None
 
     def to_dict(self) -> dict[str, Any]:
         """What results.json holds: no NaN, and None where a figure does not exist."""
@@ -89,5 +94,6 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Persons):
         return value.to_json()
     if is_dataclass(value):
-        return {name: _plain(getattr(value, name)) for name in _json_fields(type(value))}
+        kind: Any = type(value)
+        return {name: _plain(getattr(value, name)) for name in _json_fields(kind)}
     return value

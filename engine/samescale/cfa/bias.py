@@ -103,6 +103,6 @@ def converted(fit: Fit, groups: Sequence[str]) -> list[Converted]:
             ) / loadings[:, None]
             rows += [
                 Converted(name, groups[g], float(a[g]), tuple(b[g].tolist()))
-                for g in np.flatnonzero(layout.present[:, item])
+                for g in np.flatnonzero(layout.present[:, item]).tolist()
             ]
     return rows

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from samescale.cfa import sequence as steps
 from samescale.cfa.constraints import Release, all_releases, columns_of
 from samescale.cfa.records import Cell, Model
+from samescale.cfa.sequence import ModelSequence
 from samescale.estimation.hypotheses import ChiSquare, wald_equality
 
 
 def board(
-    sequence: steps.Sequence, models: Sequence[Model], free: frozenset[Release], groups: Sequence[str]
+    sequence: ModelSequence, models: Sequence[Model], free: frozenset[Release], groups: Sequence[str]
 ) -> list[Cell]:
     """A kind's evidence comes from the first model that ties it, with the search's releases applied."""
     layout = sequence.final.fit.layout
@@ -52,7 +52,7 @@ def board(
         if test is None and estimated and fit.covariance and len(columns) == 1:
             test = wald_equality(fit.point.values, fit.covariance, layout.slots[units, columns[0]])
         outlying = np.abs(values - np.median(values, axis=0)).max(axis=1).argmax()
-        state = "released" if release in free else "found" if release in found else "follows"
+        state = "released" if release in free else "found" if release in fit.hypothesis.released else "follows"
         cells.append(
             Cell(
                 *name,

@@ -103,4 +103,4 @@ def _constrain_latent_responses(layout: Layout, equal: Array, fixed: Array) -> N
 
 def linked_throughout(layout: Layout, constraints: Constraints, kind: str) -> Array:
     """(factors) whether every other unit's mean or variance is estimated against the reference."""
-    return ~constraints.fixed[1:, layout.unit.span[kind]].any(axis=0)
+    return constraints.fixed[1:, layout.unit.span[kind]].sum(axis=0) == 0

@@ -33,7 +33,7 @@ def _identify(fit: Fit, scheme: str) -> tuple[Array, Array, Array]:
     tied, fixed = fit.constraints.tied.copy(), fit.constraints.fixed.copy()
     stretch = np.ones((layout.n_units, unit.n_factors))
     loadings = np.arange(unit.size)[unit.span["loading"]]
-    usable = layout.present.all(axis=0)[unit.rows[loadings]] & (np.abs(fit.values[:, loadings]) > 1e-6).all(
+    usable = layout.present[:, unit.rows[loadings]].all(axis=0) & (np.abs(fit.values[:, loadings]) > 1e-6).all(
         axis=0
     )
     for factor in range(unit.n_factors):
@@ -68,9 +68,9 @@ def estimates(fit: Fit, scheme: str) -> Estimates:
             try_inverse(fit.curvature.for_errors * units, layout.ties(tied, fixed)),
             fit.curvature.meat,
         )
-        covariance = inverse and (
-            inverse.covariance if meat is None else inverse.covariance.sandwich(meat * units)
-        )
+        covariance = inverse.covariance if inverse else None
+        if covariance and meat is not None:
+            covariance = covariance.sandwich(meat * units)
         error_scale = layout.rescaling(estimator.scales, np.ones_like(stretch))
     else:
         error_scale = multipliers
@@ -126,8 +126,8 @@ def parameters(
     status = np.where(reported.fixed, "fixed", np.where(reported.tied, "tied", "free"))
     columns = reported.values, reported.errors, _standardised(fit, reported), status, shown
     return tuple(
-        Parameter(*label, group, estimate, se, standardised, state)
+        Parameter(kind, item, factor, other, group, estimate, se, standardised, state)
         for group, *rows in zip(groups, *(column.tolist() for column in columns))
-        for label, estimate, se, standardised, state, is_shown in zip(labels, *rows)
+        for (kind, item, factor, other), estimate, se, standardised, state, is_shown in zip(labels, *rows)
         if is_shown
     )

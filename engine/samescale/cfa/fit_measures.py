@@ -69,6 +69,7 @@ def summarise(
 
     return Model(
         row.name,
+        row.kind,
         _reason(row),
         row.step is not None or row.name.startswith("partial"),
         fit.converged,
@@ -85,11 +86,21 @@ def summarise(
         loglik,
         *indices.information_criteria(loglik, n_parameters, int(estimator.n.sum())),
         row.previous.name if row.previous else None,
-        row.previous and (row.previous.fit.against(fit) if row.step else fit.against(row.previous.fit)),
+        _change(row),
         tuple(GroupFit(*figures) for figures in by_group) if fit.converged and n_blocks > 1 else (),
         parameters(fit, reported, groups, boundaries, has_means),
         _constraints(fit, reported, groups),
     )
+
+
+def _change(row: Row) -> ChiSquare | None:
+    if row.previous is None:
+        return None
+    if row.step is None:
+        return row.fit.against(row.previous.fit)
+    test = row.previous.fit.against(row.fit)
+    # Releasing a gross misfit can turn the 2001 scaling factor negative; that of Satorra (2000) cannot.
+    return row.previous.fit.scaled_against(row.fit, row.fit, shifted=False) if test.chi2 < 0 else test
 
 
 def _reason(row: Row) -> str:

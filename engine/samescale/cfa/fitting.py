@@ -76,7 +76,7 @@ class Fit:
         inverse = self.inverse
         if inverse and curvature.for_tests is not curvature.for_errors:
             inverse = try_inverse(curvature.for_tests, self.ties)
-        return inverse and ScoreTests(self.point.gradient, inverse, curvature.meat)
+        return ScoreTests(self.point.gradient, inverse, curvature.meat) if inverse else None
 
     @cached_property
     def tied(self) -> dict[Release, Array]:
@@ -100,8 +100,11 @@ class Fit:
             size = np.abs(self.values) * (unit.item_of >= 0)
             worst, column = np.unravel_index(size.argmax(), size.shape)
             return (("diverged", int(worst), int(unit.item_of[column])),)
-        faults = [("residual", *cell) for cell in np.argwhere(diagonal(model.residuals) < 0).tolist()]
-        faults += [("variance", *cell) for cell in np.argwhere(diagonal(model.factor_covariances) < 0).tolist()]
+        faults = [
+            (fault, int(where), int(index))
+            for fault, matrices in (("residual", model.residuals), ("variance", model.factor_covariances))
+            for where, index in np.argwhere(diagonal(matrices) < 0)
+        ]
         whole = self.point.state.model
         for fault, matrices in ("factors", whole.factor_covariances), ("residuals", whole.residuals):
             for block in np.flatnonzero(np.linalg.eigvalsh(matrices)[:, 0] < -1e-8) if not faults else ():

@@ -18,7 +18,8 @@ class Layout:
     def __init__(
         self, design: Design, present: Array, over_time: bool, n_thresholds: tuple[int, ...] = ()
     ) -> None:
-        """`present` (units, items) says who received which item; `n_thresholds` is empty for continuous items."""
+        """`present` (units, items) says who received which item; `n_thresholds` is empty for
+        continuous items."""
         self.design, self.present, self.over_time, self.n_thresholds = design, present, over_time, n_thresholds
         self.n_units, n_items = present.shape
         self.unit = Structure(design.members, n_items, design.pairs, n_thresholds)

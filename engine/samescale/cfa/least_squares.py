@@ -167,7 +167,7 @@ class LeastSquares(Estimator):
         if statistic < -1e-3:
             return ChiSquare.of(statistic, df)
         return ChiSquare.of(
-            max(scaled_and_shifted(statistic, df, np.trace(weights), np.vdot(weights, weights.T)), 0), df
+            max(scaled_and_shifted(statistic, df, np.trace(weights), float((weights * weights.T).sum())), 0), df
         )
 
     def factor_scores(self, structure: Structure, point: Point) -> list[Array]:

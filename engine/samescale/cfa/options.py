@@ -37,10 +37,13 @@ def resolve(options: Cfa, sample: Sample, n_categories: Array) -> tuple[Cfa, lis
                     if not n_categories.all()
                     else "your other options need it"
                 )
-                text = f"Items with fewer than five categories ({listing(items[few])}) are treated as continuous, by MLR: {why}."
+                text = (
+                    f"Items with fewer than five categories ({listing(items[few])}) are treated as continuous, "
+                    f"by MLR: {why}."
+                )
                 notices.append(Notice("ordinal-as-continuous", "warning", text))
     has_gaps = any(np.isnan(group).any() for group in sample.responses)
-    missing = options.missing
+    missing: str = options.missing
     if missing == "auto" or not has_gaps:
         wanted = (
             "pairwise" if estimator == "WLSMV" else "listwise" if options.likelihood == "wishart" else "fiml"
@@ -94,7 +97,8 @@ def user_releases(options: Cfa, design: Design) -> frozenset[Release]:
         item = design.index(free.item, "cfa.free")
         if free.kind == "threshold" and options.estimator != "WLSMV":
             raise InputError(
-                f'The thresholds of "{free.item}" are released, but {options.estimator} has intercepts in their place.',
+                f'The thresholds of "{free.item}" are released, but {options.estimator} has intercepts in '
+                "their place.",
                 "cfa.free or cfa.estimator",
             )
         factors = [

@@ -91,7 +91,8 @@ def polychorics(codes: Array, n_categories: Array) -> Polychorics:
     cuts = np.pad(thresholds, ((0, 0), (1, 1)), constant_values=(-FAR, FAR))
     h, k = cuts[first][:, :, None], cuts[second][:, None, :]
 
-    # An empty cell in a 2 x 2 table would put the correlation at 1: move half a case there, keeping the margins.
+    # An empty cell in a 2 x 2 table would put the correlation at 1: move half a case there, keeping
+    # the margins.
     adjusted = tables.copy()
     empty = (tables[:, :2, :2] == 0) & ((n_categories[first] == 2) & (n_categories[second] == 2))[:, None, None]
     pattern = np.array([[0.5, -0.5], [-0.5, 0.5]])

@@ -55,6 +55,7 @@ class GroupFit:
 @dataclass(frozen=True)
 class Model:
     name: str
+    kind: str | None  # of the parameters that this step ties
     reason: str
     searched: bool  # the search led to it
     converged: bool

@@ -17,7 +17,7 @@ from samescale.cfa.modifications import modifications
 from samescale.cfa.normal_theory import NormalTheory
 from samescale.cfa.options import complete_rows, resolve, user_releases
 from samescale.cfa.records import CfaResults, Model, StepTest
-from samescale.cfa.sequence import Sequence, biased_items, run_sequence, step_names, without_releases
+from samescale.cfa.sequence import ModelSequence, biased_items, run_sequence, step_names, without_releases
 from samescale.cfa.starts import check_identified, starting_values
 from samescale.data.categories import Categories, categorise
 from samescale.data.description import Description, describe
@@ -110,7 +110,7 @@ def _if_admissible(fit: Fit) -> Fit:
     return replace(fit, converged=False) if fit.faults else fit
 
 
-def _step_tests(sequence: Sequence, models: list[Model]) -> list[StepTest]:
+def _step_tests(sequence: ModelSequence, models: list[Model]) -> list[StepTest]:
     tests, before = [], sequence.rows[0]
     for kind, row in sequence.last.items():
         known = models[sequence.rows.index(row)].change if row.previous is before else None
@@ -121,7 +121,7 @@ def _step_tests(sequence: Sequence, models: list[Model]) -> list[StepTest]:
     return tests
 
 
-def _search_steps(sequence: Sequence) -> list[SearchStep]:
+def _search_steps(sequence: ModelSequence) -> list[SearchStep]:
     design, steps = sequence.final.fit.layout.design, []
     for step in (row.step for row in sequence.rows if row.step):
         kind, item, factor = step.released
@@ -142,19 +142,25 @@ def _search_steps(sequence: Sequence) -> list[SearchStep]:
     return steps
 
 
-def _notices(sequence: Sequence, models: list[Model]) -> list[Notice]:
+def _notices(sequence: ModelSequence, models: list[Model]) -> list[Notice]:
     notices = []
     broken: dict[str, list[str]] = {}
     for row, model in zip(sequence.rows, models):
         if model.problems:
             broken.setdefault("; ".join(model.problems[:4]), []).append(model.name)
         elif model.change and model.change.chi2 < 0:
-            text = f"The difference test of the {model.name} model is negative, so it is no evidence for that model."
+            text = (
+                f"The difference test of the {model.name} model is negative, so it is no evidence for that "
+                "model."
+            )
             notices.append(Notice("negative-difference", "warning", text))
         elif (
             model.change and not model.change.df and row.kind and not model.searched and row.fit.layout.ordinal
         ):
-            text = f"With so few answer categories, equal {PLURALS[row.kind]} cannot be tested in a step of their own."
+            text = (
+                f"With so few answer categories, equal {PLURALS[row.kind]} cannot be tested in a step of "
+                "their own."
+            )
             notices.append(Notice("step-untestable", "info", text))
     for problems, names in broken.items():
         text = f"The {listing(names)} CFA model{'s' if len(names) > 1 else ''} cannot be trusted: {problems}."

@@ -25,7 +25,7 @@ class Row:
 
 
 @dataclass(frozen=True, eq=False)
-class Sequence:
+class ModelSequence:
     rows: list[Row]
     final: Row
     last: dict[str, Row]  # per kind, the model that first ties it, with the search's releases
@@ -40,7 +40,9 @@ def step_names(ordinal: bool, residuals_first: bool, has_means: bool) -> dict[st
     return names
 
 
-def run_sequence(fitter: Fitter, names: dict[str, str], free: frozenset[Release], searching: bool) -> Sequence:
+def run_sequence(
+    fitter: Fitter, names: dict[str, str], free: frozenset[Release], searching: bool
+) -> ModelSequence:
     checkpoint("CFA: the configural model")
     rows = [Row("configural", fitter.fit(Hypothesis(released=free)))]
     for kind, name in names.items():
@@ -72,7 +74,7 @@ def run_sequence(fitter: Fitter, names: dict[str, str], free: frozenset[Release]
             unresolved += [release for release in path.unresolved if kind in BIAS_KINDS]
         last[kind] = current
     final = last[final_kind]
-    return Sequence(rows, final, last, [release for release in unresolved if release in final.fit.tied])
+    return ModelSequence(rows, final, last, [release for release in unresolved if release in final.fit.tied])
 
 
 def _tests(fit: Fit, kind: str) -> dict[Release, ChiSquare]:

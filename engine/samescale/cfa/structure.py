@@ -15,7 +15,8 @@ from samescale.arrays import Array
 
 
 class Key(NamedTuple):
-    """A parameter. `row` and `column` are items or factors, as its kind implies; a threshold's column is its rank."""
+    """A parameter. `row` and `column` are items or factors, as its kind implies; a threshold's
+    column is its rank."""
 
     kind: str
     row: int

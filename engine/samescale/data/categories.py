@@ -44,7 +44,8 @@ def categorise(responses: Sequence[Array], items: Sequence[str]) -> Categories:
         bins, kept = _merge(used)
         if len(bins) < 2:
             raise InputError(
-                f'The groups share too few answer categories of "{item}" for it to be compared. Remove the item, '
+                f'The groups share too few answer categories of "{item}" for it to be compared. Remove the '
+                "item, "
                 "or leave out or merge small groups.",
                 "model.factors or data.groups",
                 Remedy("remove-item", f"Remove {item}", (item,)),
@@ -56,7 +57,10 @@ def categorise(responses: Sequence[Array], items: Sequence[str]) -> Categories:
         boundaries.append(tuple(f"{values[b[0] - 1]:g}|{values[b[0]]:g}" for b in bins[1:]))
         if joined := [" + ".join(f"{value:g}" for value in values[b]) for b in bins if len(b) > 1]:
             merges.append(f"{item} ({'; '.join(joined)})")
-    text = f"Categories that some group never used were joined to a neighbour in every group: {listing(merges, 100)}."
+    text = (
+        "Categories that some group never used were joined to a neighbour in every group: "
+        f"{listing(merges, 100)}."
+    )
     return Categories(
         codes, tuple(scores), tuple(boundaries), (Notice("categories-merged", "info", text),) if merges else ()
     )

@@ -74,7 +74,8 @@ def find_groups(table: Table, options: Data) -> Grouping:
     counts = np.bincount(positions + 1, minlength=len(levels) + 1)[1:]
     if np.count_nonzero(counts) > max(10, counts.sum() / 3) and not options.summary:
         raise InputError(
-            f'"{column.name}" has {np.count_nonzero(counts):,} different values in {counts.sum():,} rows, so it '
+            f'"{column.name}" has {np.count_nonzero(counts):,} different values in {counts.sum():,} rows, '
+            "so it "
             "looks like an ID or a score. Choose a column that sorts people into a few groups.",
             "data.group",
         )
@@ -131,7 +132,8 @@ def choose_groups(grouping: Grouping, options: Data) -> Grouping:
     if len(chosen) < 2:
         raise InputError(
             f"A comparison needs at least two groups of {MIN_CASES} or more cases, but only "
-            f"{'one group is' if chosen else 'smaller groups are'} available. Found: {listing(counts) or 'none'}.",
+            f"{'one group is' if chosen else 'smaller groups are'} available. Found: "
+            f"{listing(counts) or 'none'}.",
             "data.group or data.groups",
             MANAGE,
         )
@@ -171,7 +173,8 @@ def _refuse_coded_groups(names: list[str], options: Data) -> None:
             and (code < -1 < rest[0] or code > 3 * rest[-1] > 0)
         ):
             raise InputError(
-                f"The group {code:g} looks like a code for a missing answer. Say whether it is missing or real.",
+                f"The group {code:g} looks like a code for a missing answer. Say whether it is missing "
+                "or real.",
                 f"data.missing_codes = [{code:g}] if missing, data.valid_values if real",
                 Remedy("missing", f"Treat {code:g} as missing", (code,)),
                 Remedy("valid", "It is a real group", (code,)),

@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,14 +30,15 @@ def read_labelled(content: bytes, suffix: str, options: Data) -> Table:
         ) from None
     for name, codes in about.missing_user_values.items():  # Stata's .a to .z arrive as bare letters
         frame[name] = frame[name].replace({code: f".{code}" for code in codes})
-    for name, ranges in about.missing_ranges.items():
+    missing_ranges: dict[str, Any] = about.missing_ranges
+    for name, ranges in missing_ranges.items():
         frame[name] = frame[name].replace({r["lo"]: "NA" for r in ranges if isinstance(r["lo"], str)})
     table = from_frame(frame, options)
     columns = []
     for name, column in zip(frame.columns, table.columns):
         labels = about.variable_value_labels.get(name, {})
         declared = np.zeros(table.n_rows, dtype=bool)
-        for span in about.missing_ranges.get(name, ()):
+        for span in missing_ranges.get(name, ()):
             if not isinstance(span["lo"], str):
                 declared |= (column.numbers >= span["lo"]) & (column.numbers <= span["hi"])
         columns.append(

@@ -128,7 +128,10 @@ def assemble(header: Header, columns: Sequence[Column], detected: Detected) -> T
         text = f"The column names were read from row {header.row + 1}; the rows above it are not data."
         notices.append(Notice("rows-above", "info", text, (IMPORT_OPTIONS,)))
     if header.body > header.row + 1:
-        text = f"{counted(header.body - header.row - 1, 'row')} of labels below the column names, not read as data."
+        text = (
+            f"{counted(header.body - header.row - 1, 'row')} of labels below the column names, not read "
+            "as data."
+        )
         notices.append(Notice("label-rows", "info", text, (IMPORT_OPTIONS,)))
     if notes.any():
         text = f"{counted(int(notes.sum()), 'row')} of titles, notes or totals, not read as data"

@@ -30,17 +30,19 @@ class Design:
             raise InputError("Move the items of your scale into a factor.", "model.factors")
         if len(items) > MAX_ITEMS:
             raise InputError(f"The model has {len(items)} items; the limit is {MAX_ITEMS}.", "model.factors")
-        for name, members in model.factors.items():
+        filled = {name: members for name, members in model.factors.items() if members}
+        for name, members in filled.items():
             if twice := {item for item in members if members.count(item) > 1}:
                 raise InputError(f'The factor "{name}" lists {quoted(sorted(twice))} twice.', "model.factors")
             if len(members) < 2:
                 raise InputError(
-                    f'The factor "{name}" is not identified: it needs at least three items, or two if there are '
+                    f'The factor "{name}" is not identified: it needs at least three items, or two if '
+                    "there are "
                     "other factors.",
                     "model.factors",
                 )
-        factors = tuple(tuple(map(items.index, members)) for members in model.factors.values())
-        design = cls(items, tuple(model.factors), factors, ())
+        factors = tuple(tuple(map(items.index, members)) for members in filled.values())
+        design = cls(items, tuple(filled), factors, ())
         key = "model.residual_covariances"
         pairs = [sorted(design.index(item, key) for item in pair) for pair in model.residual_covariances]
         if any(first == second for first, second in pairs):

@@ -30,6 +30,8 @@ def select(table: Table, analysis: Analysis) -> Sample:
     design = Design.of(analysis.model)
     if options.summary and grouping:
         return read_summaries(table, grouping, design, options)
+    if options.id:
+        table.column(options.id, "data.id")
     names = item_columns(analysis, design)
     key = "model.occasions" if over_time else "model.factors"
     columns = [table.column(name, key) for occasion in names for name in occasion]
@@ -177,7 +179,8 @@ def _absent_items(present: Array, design: Design, groups: Sequence[str]) -> list
         for group, received in zip(groups, present[:, members].sum(axis=1)):
             if received < min(3, len(members)):
                 raise InputError(
-                    f'"{group}" answered only {counted(received, "item")} of "{factor}", too few to identify it.',
+                    f'"{group}" answered only {counted(received, "item")} of "{factor}", too few to '
+                    "identify it.",
                     "model.factors or data.groups",
                     Remedy("manage-groups", "Groups…"),
                 )

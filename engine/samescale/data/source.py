@@ -39,20 +39,32 @@ class Source:
     def checksum(self) -> str:
         return hashlib.sha256(self.content).hexdigest()
 
+    @property
+    def _suffix(self) -> str:
+        return PurePath(self.name).suffix.lower()
+
+    @property
+    def is_workbook(self) -> bool:
+        return self._suffix in WORKBOOKS or self.content.startswith(_WORKBOOK_SIGNATURES)
+
+    def sheet_names(self) -> tuple[str, ...]:
+        from samescale.data.workbook import open_workbook
+
+        return tuple(sheet.name for sheet in open_workbook(self.content)[1]) if self.is_workbook else ()
+
     def read(self, options: Data, wanted: Sequence[str] = ()) -> "Table":
         """`wanted` names columns that help to find the sheet and the header row."""
         checkpoint(f"Reading {self.name}")
-        suffix = PurePath(self.name).suffix.lower()
-        if suffix in WORKBOOKS or self.content.startswith(_WORKBOOK_SIGNATURES):
+        if self.is_workbook:
             from samescale.data.workbook import read_workbook
 
             return read_workbook(self.content, options, wanted)
         if options.sheets:
             raise InputError(f'"{self.name}" is not a workbook, so it has no sheets.', "data.sheets")
-        if suffix in LABELLED:
+        if self._suffix in LABELLED:
             from samescale.data.labelled import read_labelled
 
-            return read_labelled(self.content, suffix, options)
+            return read_labelled(self.content, self._suffix, options)
         from samescale.data.delimited import read_delimited
 
         return read_delimited(self.content, options, wanted)

@@ -1,5 +1,8 @@
 """Summary statistics in place of raw data: n, means, SDs and correlations or covariances per group."""
 
+import csv
+import io
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,6 +24,19 @@ def holds_summaries(table: Table) -> bool:
     return bool(statistic and table.find("item") and "n" in map(cells.fold, statistic.texts))
 
 
+def summary_text(
+    items: Sequence[str], groups: Sequence[tuple[str, str, Sequence[Sequence[str]]]], matrix: str
+) -> str:
+    """Typed statistics as tab-separated text. Each group is (name, n, rows): means, SDs, then its `matrix`."""
+    rows = [["group", "statistic", "item", *items]]
+    for name, n, typed in groups:
+        leads = [("n", ""), ("mean", ""), ("sd", ""), *((matrix, item) for item in items)]
+        rows += [[name, *lead, *values] for lead, values in zip(leads, [[n, *[""] * (len(items) - 1)], *typed])]
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t").writerows(rows)
+    return text.getvalue()
+
+
 def read_summaries(table: Table, grouping: Grouping, design: Design, options: Data) -> Sample:
     chosen = choose_groups(grouping, options.changed(reference=None))
     summaries = {
@@ -35,7 +51,10 @@ def read_summaries(table: Table, grouping: Grouping, design: Design, options: Da
     notices = [*table.notices, *chosen.notices]
     if without := [name for name in names if summaries[name].means is None]:
         summaries = {name: replace(summary, means=None) for name, summary in summaries.items()}
-        text = f"No means were given for {listing(without)}, so intercepts are not tested and means cannot be compared."
+        text = (
+            f"No means were given for {listing(without)}, so intercepts are not tested and means cannot be "
+            "compared."
+        )
         notices.append(Notice("no-means", "warning", text))
     if options.reverse:
         summaries = {name: _reversed(summary, design, options) for name, summary in summaries.items()}
@@ -112,7 +131,8 @@ def _covariances(found: dict[str, Array], design: Design, group: str) -> Array:
         raise InputError(f'The matrix of "{group}" lacks the entry for "{first}" and "{second}".', KEY)
     if (np.diag(matrix) <= 0).any() or np.linalg.eigvalsh(to_correlations(matrix))[0] < 1e-8:
         raise InputError(
-            f'The matrix of "{group}" is not positive definite: no data could have produced it. Look for a typing error.',
+            f'The matrix of "{group}" is not positive definite: no data could have produced it. Look for a '
+            "typing error.",
             KEY,
         )
     return matrix

@@ -77,9 +77,13 @@ class Column:
         names = [self.value_labels.get(value) or cells.spell(value) for value in values.tolist()]
         return np.where(self.codes >= 0, self.codes + len(names), positions), (*names, *self.texts)
 
-    def edited(self, changes: Mapping[int, str]) -> Self:
+    def edited(self, changes: Mapping[int, str], decimal: str) -> Self:
         rows = list(changes)
-        new = Column.of(self.name, np.array(list(changes.values()), dtype=object), usual=None)
+        # A typed 1.234 has decimals if that is the file's mark; with the other mark it stays in doubt.
+        typed = [
+            f"{text}0" if cells.is_ambiguous(text) and decimal in text else text for text in changes.values()
+        ]
+        new = Column.of(self.name, np.array(typed, dtype=object))
         texts = tuple(dict.fromkeys([*self.texts, *new.texts]))
         numbers, codes = self.numbers.copy(), self.codes.copy()
         numbers[rows] = new.numbers
@@ -154,7 +158,10 @@ class Table:
                     f"An edit names row {edit.row}, but the data end at {self.n_rows}.", "data.edits"
                 )
             changes.setdefault(self.column(edit.column, "data.edits").name, {})[edit.row - 1] = edit.value
-        columns = tuple(c.edited(changes[c.name]) if c.name in changes else c for c in self.columns)
+        columns = tuple(
+            c.edited(changes[c.name], self.detected.decimal or ".") if c.name in changes else c
+            for c in self.columns
+        )
         per_column = ", ".join(f"{name} ({len(rows)})" for name, rows in changes.items())
         total = counted(sum(map(len, changes.values())), "cell")
         notice = Notice("cells-edited", "info", f"{total} edited in SameScale: {per_column}.")
@@ -164,6 +171,7 @@ class Table:
 def check_size(n_rows: int, n_columns: int) -> None:
     if n_rows > MAX_ROWS or n_columns > MAX_COLUMNS or n_rows * n_columns > MAX_CELLS:
         raise InputError(
-            f"The table has {n_rows:,} rows and {n_columns:,} columns. SameScale reads up to {MAX_ROWS:,} rows, "
+            f"The table has {n_rows:,} rows and {n_columns:,} columns. SameScale reads up to {MAX_ROWS:,} "
+            "rows, "
             f"{MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. Save a copy with only the data that you need."
         )

@@ -25,12 +25,16 @@ _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>/]*><(?!/)')
 
 
-def read_workbook(content: bytes, options: Data, wanted: Sequence[str]) -> Table:
+def open_workbook(content: bytes) -> tuple[calamine.CalamineWorkbook, list[calamine.SheetMetadata]]:
     with _reading():
         if zipfile.is_zipfile(io.BytesIO(content)):
             _check_archive(zipfile.ZipFile(io.BytesIO(content)))
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
-    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
+    return book, [sheet for sheet in book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
+
+
+def read_workbook(content: bytes, options: Data, wanted: Sequence[str]) -> Table:
+    book, sheets = open_workbook(content)
     names = tuple(sheet.name for sheet in sheets)
 
     def read(name: str, key: str = "data.sheet") -> Table:
@@ -80,7 +84,8 @@ def _check_archive(archive: zipfile.ZipFile) -> None:
     packed = sum(entry.compress_size for entry in archive.infolist())
     if unpacked > MAX_UNPACKED or unpacked > max(50_000_000, MAX_COMPRESSION * packed):
         raise InputError(
-            f"The workbook is compressed from {unpacked / 1e6:,.0f} MB, which is more than its size can explain "
+            f"The workbook is compressed from {unpacked / 1e6:,.0f} MB, which is more than its size can "
+            "explain "
             "or SameScale can hold. Save the data as CSV.",
             "data.file",
         )
@@ -122,7 +127,8 @@ def _read_sheet(
 
 
 def _grid(sheet: calamine.CalamineSheet) -> Array:
-    """(rows from the sheet's first, columns from the first that is used), read in pieces to stay cancellable."""
+    """(rows from the sheet's first, columns from the first that is used), read in pieces to stay
+    cancellable."""
     if sheet.end is None:
         return np.empty((0, 0), dtype=object)
     grid = np.empty((sheet.end[0] + 1, sheet.width), dtype=object)

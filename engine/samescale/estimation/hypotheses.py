@@ -65,7 +65,8 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def scaled_and_shifted(statistic: float, df: int, trace: float, trace_of_square: float) -> float:
-    """A weighted sum of chi-squares, given the mean and variance of chi-square(df) (Asparouhov & Muthén, 2010)."""
+    """A weighted sum of chi-squares, given the mean and variance of chi-square(df) (Asparouhov &
+    Muthén, 2010)."""
     if df <= 0:
         return 0.0
     scale = math.sqrt(df / trace_of_square) if trace_of_square > 0 else math.nan
@@ -99,7 +100,7 @@ class ScoreTests:
         by_size = defaultdict(list)
         for index, slots in enumerate(releases):
             by_size[len(slots)].append(index)
-        scores = {}
+        scores: dict[int, Score] = {}
         for size, indices in by_size.items():
             count = max(2_000_000 // (size * (size + 4 * self._residual.left.shape[2]) + 1), 1)
             for start in range(0, len(indices), count):

@@ -43,7 +43,8 @@ class Latent:
 
 @dataclass(frozen=True)
 class ItemBias:
-    """The group's expected score minus the reference group's at the same trait level, averaged over the group."""
+    """The group's expected score minus the reference group's at the same trait level, averaged over
+    the group."""
 
     item: str
     group: str

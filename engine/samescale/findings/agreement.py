@@ -25,12 +25,8 @@ class Agreement:
 
 
 def what_differs(cfa: CfaResults, item: str) -> str:
-    kinds = [
-        cell.kind for cell in cfa.board if cell.item == item and cell.state != "tied" and cell.kind in CFA_WORDS
-    ]
-    chosen = [cell.kind for cell in cfa.board if cell.item == item and cell.state in ("found", "released")]
-    shown = [kind for kind in kinds if kind in chosen or cfa.estimator != "WLSMV"]
-    return " and ".join(CFA_WORDS[kind] for kind in dict.fromkeys(shown))
+    kinds = [cell.kind for cell in cfa.board if cell.item == item and cell.state in ("found", "released")]
+    return " and ".join(words for kind, words in CFA_WORDS.items() if kind in kinds)
 
 
 def irt_difference(cell: Cell) -> str:
@@ -60,7 +56,15 @@ def compare(cfa: CfaResults, by_cfa: Evidence, scale: Scale, by_irt: Evidence) -
         explanation = None if agree else _explain(item, states[0], cfa, cell, own[1][group])
         rows.append(
             Agreement(
-                scale.name, item, group, *states, own[0][group].points, own[1][group].points, agree, explanation
+                scale.name,
+                item,
+                group,
+                states[0],
+                states[1],
+                own[0][group].points,
+                own[1][group].points,
+                agree,
+                explanation,
             )
         )
     return rows
@@ -69,15 +73,33 @@ def compare(cfa: CfaResults, by_cfa: Evidence, scale: Scale, by_irt: Evidence) -
 def _explain(item: str, by_cfa: str, cfa: CfaResults, cell: Cell, bias: ItemBias) -> str:
     if by_cfa == "invariant":
         near = any(c.item == item and c.kind in CFA_WORDS and c.test and c.test.p < 0.05 for c in cfa.board)
-        start = f"Only the GRM singles out {item}."
+        start = f"Only IRT singles out {item}."
         if near:
-            return f"{start} The CFA points the same way (p < .05 before adjustment), but not strongly enough for its threshold."
+            return (
+                f"{start} CFA points the same way (p < .05 before adjustment), but not strongly enough for its "
+                "threshold."
+            )
         if cfa.estimator != "WLSMV" and abs(bias.points) < 0.6 * bias.unsigned:
-            return f"{start} Its differences largely cancel in the item's mean, which is all that a linear CFA sees of the categories."
-        return f"{start} The GRM tests the slope and all thresholds at once; the CFA tests one kind of parameter at a time, against its own set of tied items."
-    start = f"Only the CFA singles out {item}."
+            return (
+                f"{start} Its differences largely cancel in the item's mean, which is all that a linear CFA "
+                "sees of the categories."
+            )
+        return (
+            f"{start} IRT tests the slope and all thresholds at once; CFA tests one kind of parameter at a "
+            "time, against its own set of tied items."
+        )
+    start = f"Only CFA singles out {item}."
     if cell.test and cell.test.p < 0.05:
-        return f"{start} The GRM points the same way (p < .05 before adjustment), but its test spreads over more degrees of freedom."
+        return (
+            f"{start} IRT points the same way (p < .05 before adjustment), but its test spreads over more "
+            "degrees of freedom."
+        )
     if "loading" in by_cfa and cfa.estimator != "WLSMV":
-        return f"{start} A floor or ceiling can change a linear loading between groups at different levels, while the GRM's curves allow for it."
-    return f"{start} The CFA aims a test at that one parameter; the GRM spreads its test over the slope and all thresholds, against its own anchors."
+        return (
+            f"{start} A floor or ceiling can change a linear loading between groups at different levels, while "
+            "IRT's curves allow for it."
+        )
+    return (
+        f"{start} CFA aims a test at that one parameter; IRT spreads its test over the slope and all "
+        "thresholds, against its own anchors."
+    )

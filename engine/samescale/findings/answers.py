@@ -1,10 +1,11 @@
 """The three questions, answered in plain words: comparable? which items, by how much? what difference?"""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 from samescale.data.sample import Sample
+from samescale.estimation.records import TotalBias
 from samescale.findings.agreement import largest
 from samescale.findings.verdicts import Evidence, Outcome, Verdict
 from samescale.messages import counted, listing
@@ -12,6 +13,7 @@ from samescale.messages import counted, listing
 Tone = Literal["good", "caution", "bad"]
 SMALL_BIAS = 0.1  # SDs of the sum score
 MANY_GROUPS = 4
+METHODS = {"CFA": "factor analysis (CFA)", "IRT": "item response theory (IRT)"}
 
 
 @dataclass(frozen=True)
@@ -27,11 +29,12 @@ def signed(value: float) -> str:
     return f"{value:+.2f}".replace("-", "−") if round(value, 2) else "0.00"
 
 
-def method_name(verdict: Verdict) -> str:
-    return "the CFA" if verdict.method == "CFA" else "the GRM"
+def method_names(verdicts: Iterable[Verdict]) -> str:
+    return listing(dict.fromkeys(verdict.method for verdict in verdicts))
 
 
-def answer(evidence: Sequence[Evidence], sample: Sample, unit: str) -> Answers:
+def answer(evidence: Sequence[Evidence], overall: Sequence[TotalBias], sample: Sample, unit: str) -> Answers:
+    """`overall` is the bias in the sum of all items, where there are several factors."""
     verdicts = [found.verdict for found in evidence]
     groups = f"{sample.noun}s"
     by_factor = {
@@ -44,7 +47,7 @@ def answer(evidence: Sequence[Evidence], sample: Sample, unit: str) -> Answers:
         headline,
         tone,
         (*_outcomes(verdicts, groups, several), *_caveats(verdicts, groups)),
-        tuple(_items(evidence, sample, unit)),
+        tuple(_items(evidence, overall, sample, unit)),
         tuple(_difference(name, found, sample) for name, found in by_factor.items()),
     )
 
@@ -60,7 +63,8 @@ def _headline(verdicts: Sequence[Verdict], groups: str) -> tuple[str, Tone]:
         failing = dict.fromkeys(verdict.factor for verdict in judged if not verdict.comparable)
         if any(verdict.comparable and verdict.factor in failing for verdict in judged):
             return (
-                f"The two methods disagree on {listing(failing, 3)}: compare the {groups} only with great caution.",
+                f"The two methods disagree on {listing(failing, 3)}: compare the {groups} only with great "
+                "caution.",
                 "bad",
             )
         return f"The {groups} cannot be compared on {listing(failing, 3)} as the model stands.", "bad"
@@ -70,9 +74,7 @@ def _headline(verdicts: Sequence[Verdict], groups: str) -> tuple[str, Tone]:
         return f"The {groups} cannot be compared as the model stands: some tied items differ.", "bad"
     flagged = dict.fromkeys(item for verdict in judged for item in verdict.flagged)
     start = f"The {groups} can be compared"
-    end = (
-        f", once {listing(flagged, 4)} {'is' if len(flagged) == 1 else 'are'} adjusted for." if flagged else "."
-    )
+    end = f", once the bias in {_named(flagged, 4)} is accounted for." if flagged else "."
     if len(judged) < len(verdicts) or any(
         {"poor-fit", "untested"} & set(verdict.caveats) for verdict in judged
     ):
@@ -84,45 +86,62 @@ def _headline(verdicts: Sequence[Verdict], groups: str) -> tuple[str, Tone]:
     return f"{start}: no biased item was found.", "good"
 
 
+def _named(items: Iterable[str], most: int = 8) -> str:
+    return listing((f"“{item}”" for item in items), most)
+
+
 def _outcomes(verdicts: Sequence[Verdict], groups: str, several: bool) -> list[str]:
-    together: dict[tuple[str, Outcome], list[Verdict]] = {}
+    by_method: dict[tuple[str, Outcome], list[Verdict]] = {}
     for verdict in verdicts:
-        together.setdefault((method_name(verdict), verdict.outcome), []).append(verdict)
-    sentences = []
-    for (method, outcome), same in together.items():
+        by_method.setdefault((verdict.method, verdict.outcome), []).append(verdict)
+    methods_by_finding: dict[str, list[str]] = {}
+    for (method, outcome), same in by_method.items():
         flagged, doubtful = (
-            listing(dict.fromkeys(i for v in same for i in getattr(v, key))) for key in ("flagged", "doubtful")
+            _named(dict.fromkeys(i for v in same for i in getattr(v, key))) for key in ("flagged", "doubtful")
         )
         text = {
-            "invariant": f"{method} found no item that works differently between the {groups}.",
-            "partial": f"{method} supports partial invariance: with {flagged} released, the other items, a majority, link the {groups}.",
-            "unresolved": f"{method} ties {doubtful} although the data speak against it. Release what is marked on the board, or use the automatic search.",
-            "no-anchors": f"{method} found no stable anchor set: too many items differ for a majority to stay tied, so bias cannot be told from a real difference.",
-            "no-means": f"{method} could test the loadings but not the intercepts, and loadings alone do not make means comparable.",
-            "broken": f"{method} gives no verdict, because its final model has no trustworthy solution (see the notices).",
+            "invariant": f"no item works detectably differently between the {groups}.",
+            "partial": f"most items work the same way and link the {groups}, while {flagged} may differ "
+            "(partial "
+            "invariance).",
+            "unresolved": f"the model ties {doubtful} although the data speak against it. Release what is "
+            "marked "
+            "on the "
+            "board, or use the automatic search.",
+            "no-anchors": "no stable anchor set exists: too many items differ for a majority to stay tied, "
+            "so bias "
+            "cannot be told from a real difference.",
+            "no-means": "the loadings could be tested but not the intercepts, and loadings alone do not make "
+            "means "
+            "comparable.",
+            "broken": "there is no verdict, because the final model has no trustworthy solution (see the "
+            "notices).",
         }[outcome]
-        sentences.append(
-            f"For {listing(v.factor for v in same)}, {text}" if several else text[0].upper() + text[1:]
-        )
+        where = f"in {listing(verdict.factor for verdict in same)} " * several
+        methods_by_finding.setdefault(where + text, []).append(method)
+    unexplained, sentences = dict(METHODS), []
+    for finding, methods in methods_by_finding.items():
+        sentences.append(f"By {listing(unexplained.pop(method, method) for method in methods)}, {finding}")
     return sentences
 
 
 def _caveats(verdicts: Sequence[Verdict], groups: str) -> list[str]:
     texts = {
-        "poor-fit": "In {0}, the model fits poorly even with nothing tied, which qualifies every later result.",
-        "untested": "In {0}, the tied model could not be tested against a sound freer one, so invariance is not confirmed.",
-        "diffuse": f"In {{0}}, the overall test still detects differences between the {groups} among the tied items.",
+        "poor-fit": "By {0}, the model fits poorly even with nothing tied, which qualifies every later result.",
+        "untested": "By {0}, the tied model could not be tested against a sound freer one, so invariance "
+        "is not "
+        "confirmed.",
+        "diffuse": f"In {{0}}, the overall test still detects differences between the {groups} among the tied "
+        "items.",
     }
     sentences = []
     for caveat, text in texts.items():
-        if methods := dict.fromkeys(
-            method_name(v) for v in verdicts if caveat in v.caveats and v.outcome != "broken"
-        ):
-            sentences.append(text.format(listing(methods)))
+        if methods := method_names(v for v in verdicts if caveat in v.caveats and v.outcome != "broken"):
+            sentences.append(text.format(methods))
     return sentences
 
 
-def _items(evidence: Sequence[Evidence], sample: Sample, unit: str) -> list[str]:
+def _items(evidence: Sequence[Evidence], overall: Sequence[TotalBias], sample: Sample, unit: str) -> list[str]:
     usable = [found for found in evidence if found.verdict.outcome not in ("broken", "no-means")]
     if not usable:
         return ["Bias in score points cannot be estimated."]
@@ -135,7 +154,10 @@ def _items(evidence: Sequence[Evidence], sample: Sample, unit: str) -> list[str]
     for item in sorted(sizes, key=lambda item: -abs(sizes[item].sds))[:3]:
         row, method = sizes[item], flagged[item].verdict.method
         direction = "higher" if row.points > 0 else "lower"
-        text = f"{item}: at the same trait level, scores in {row.group} are {abs(row.points):.2f} points {direction} than in {reference} on average"
+        text = (
+            f"On “{item}”, people at the same trait level score {abs(row.points):.2f} points {direction} in "
+            f"{row.group} than in {reference}"
+        )
         crossing = (
             f"; the gap changes with the level, and its mean size is {row.unsigned:.2f}"
             if row.unsigned > 1.5 * abs(row.points) + 0.01
@@ -152,19 +174,19 @@ def _items(evidence: Sequence[Evidence], sample: Sample, unit: str) -> list[str]
             if doubtful
             else none
         ]
-    totals = [
-        (row, found)
-        for found in usable
-        if found.verdict.flagged and found.verdict.comparable
-        for row in found.total_bias
-    ]
+    trusted = [found for found in usable if found.verdict.flagged and found.verdict.comparable]
+    totals = [(row, found.verdict.method) for found in trusted for row in found.total_bias]
+    by_cfa = [found.verdict for found in evidence if found.verdict.method == "CFA"]
+    if overall and any(v.flagged for v in by_cfa) and all(v.comparable for v in by_cfa):
+        totals = [(row, "CFA") for row in overall]
     if totals:
-        total, found = max(totals, key=lambda pair: abs(pair[0].sds))
+        total, method = max(totals, key=lambda pair: abs(pair[0].sds))
         named = f", or {signed(total.units)} {unit or 'units'}" if total.units == total.units else ""
-        which = "The largest effect on a sum score is" if len(totals) > 1 else "The effect on the sum score is"
+        score = f"the sum score of {total.factor}" if total.factor else "the sum of all items"
         sentences.append(
-            f"{which} {signed(total.points)} points ({signed(total.sds)} SD{named}) for {total.factor} in {total.group} "
-            f"({found.verdict.method}){', which is small' if abs(total.sds) < SMALL_BIAS else ''}."
+            f"{'At most, the' if len(totals) > 1 else 'The'} bias moves {score} in {total.group} by "
+            f"{signed(total.points)} points ({signed(total.sds)} SD{named}; {method})"
+            f"{', which is small' if abs(total.sds) < SMALL_BIAS else ''}."
         )
     return sentences
 
@@ -172,7 +194,7 @@ def _items(evidence: Sequence[Evidence], sample: Sample, unit: str) -> list[str]
 def _difference(factor: str, evidence: Sequence[Evidence], sample: Sample) -> str:
     usable = [found for found in evidence if found.verdict.comparable and found.latent]
     if not usable:
-        return f"{factor}: no trustworthy difference can be given."
+        return f"For {factor}, no trustworthy difference can be given."
     found, reference = usable[0], sample.groups[0]
     rows = sorted((row for row in found.latent if row.mean == row.mean), key=lambda row: row.mean)
     method = found.verdict.method
@@ -180,9 +202,12 @@ def _difference(factor: str, evidence: Sequence[Evidence], sample: Sample) -> st
         row.group: row.mean for row in found.unadjusted if row.mean == row.mean and found.verdict.flagged
     }
     if not rows:
-        return f"{factor}: no trustworthy difference can be given."
+        return f"For {factor}, no trustworthy difference can be given."
     if len(sample.groups) > MANY_GROUPS:
-        text = f"{factor}: against {reference}, the means run from {signed(rows[0].mean)} SD ({rows[0].group}) to {signed(rows[-1].mean)} SD ({rows[-1].group}), by {method}."
+        text = (
+            f"On {factor}, against {reference}, the means run from {signed(rows[0].mean)} SD ({rows[0].group}) "
+            f"to {signed(rows[-1].mean)} SD ({rows[-1].group}), by {method}."
+        )
         shifts = [abs(row.mean - ignoring[row.group]) for row in rows if row.group in ignoring]
         return text + (f" Ignoring the bias would move them by up to {max(shifts):.2f} SD." if shifts else "")
     parts = []
@@ -193,9 +218,9 @@ def _difference(factor: str, evidence: Sequence[Evidence], sample: Sample) -> st
         parts.append(
             part
             + (
-                f", against {signed(ignoring[row.group])} if the bias is ignored"
+                f", and ignoring the bias would give {signed(ignoring[row.group])} SD"
                 if row.group in ignoring
                 else ""
             )
         )
-    return f"{factor}, by {method}: {'; '.join(parts)}."
+    return f"On {factor}, by {method}, {'; '.join(parts)}."

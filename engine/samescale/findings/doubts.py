@@ -15,7 +15,8 @@ def doubts(cfa: CfaResults | None, scales: Sequence[Scale], evidence: Sequence[E
     if against := _against_their_factor(cfa, scales):
         one = len(against) == 1
         text = (
-            f"{listing(against)} {'runs' if one else 'run'} against the other items. The fit does not depend on it, "
+            f"{listing(against)} {'runs' if one else 'run'} against the other items. The fit does not depend "
+            "on it, "
             f"but sum scores and alpha do: reverse {'it' if one else 'them'} if worded the other way."
         )
         notices.append(
@@ -27,21 +28,30 @@ def doubts(cfa: CfaResults | None, scales: Sequence[Scale], evidence: Sequence[E
             )
         )
     searches = [("CFA", step) for step in (cfa.search if cfa else ())] + [
-        ("GRM", s) for scale in scales for s in scale.search
+        ("IRT", s) for scale in scales for s in scale.search
     ]
     for method, step in searches:
         if step.rivals:
-            text = f"The {method} cannot tell {step.item} from {listing(step.rivals)}: releasing either explains the difference about equally well."
+            text = (
+                f"{method} cannot tell {step.item} from {listing(step.rivals)}: releasing either explains the "
+                "difference about equally well."
+            )
             notices.append(Notice("items-indistinguishable", "warning", text))
     verdicts = [found.verdict for found in evidence]
     if cfa and any("poor-fit" in verdict.caveats and verdict.method == "CFA" for verdict in verdicts):
         text, remedies = "The configural CFA model fits poorly, so the factor structure is in doubt.", []
         for best in cfa.modifications[:1]:
             if best.kind == "loading":
-                text += f" The largest gain would come from letting {best.item} load on {best.other}, if that makes sense."
+                text += (
+                    f" The largest gain would come from letting {best.item} load on {best.other}, if that "
+                    "makes sense."
+                )
                 remedies.append(Remedy("cross-load", "Add the cross-loading", (best.item, best.other)))
             else:
-                text += f" The largest gain would come from letting the residuals of {best.item} and {best.other} covary, if that makes sense."
+                text += (
+                    f" The largest gain would come from letting the residuals of {best.item} and {best.other} "
+                    "covary, if that makes sense."
+                )
                 remedies.append(Remedy("covary", "Let them covary", (best.item, best.other)))
         notices.append(Notice("poor-fit", "warning", text, tuple(remedies)))
     for method in dict.fromkeys(verdict.method for verdict in verdicts if verdict.outcome == "unresolved"):

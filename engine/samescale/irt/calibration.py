@@ -81,7 +81,8 @@ class Calibration:
     def __init__(
         self, codes: Sequence[Array], n_categories: Array, correlations: Array, fixed_sds: Array
     ) -> None:
-        """`correlations` (J, J) give the starting slopes; `fixed_sds` (groups) is NaN where the SD is estimated."""
+        """`correlations` (J, J) give the starting slopes; `fixed_sds` (groups) is NaN where the SD
+        is estimated."""
         self.items = items = Items(n_categories)
         self.present = np.array([(group >= 0).any(axis=0) for group in codes])
         self.everything = frozenset(range(items.n_items))
@@ -129,7 +130,8 @@ class Calibration:
         return np.flatnonzero(self.present[:, item])[:, None] * self.items.size + self.items.columns(item)
 
     def linked(self, values: Array, anchors: Collection[int]) -> Array:
-        """The same likelihood, with each group's mean and SD set so that the anchors agree as well as they can."""
+        """The same likelihood, with each group's mean and SD set so that the anchors agree as well
+        as they can."""
         items = self.items
         slopes = values[:, items.slopes] * values[:, SD, None]
         intercepts = (

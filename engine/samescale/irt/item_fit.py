@@ -1,4 +1,5 @@
-"""Item fit by S-X2 (Orlando & Thissen, 2000; Kang & Chen, 2008), and local dependence (Chen & Thissen, 1997)."""
+"""Item fit by S-X2 (Orlando & Thissen, 2000; Kang & Chen, 2008), and local dependence (Chen &
+Thissen, 1997)."""
 
 from collections.abc import Sequence
 

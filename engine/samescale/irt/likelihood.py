@@ -59,7 +59,8 @@ class Likelihood:
         self.cells = sum(group.chosen.size for group in groups)
 
     def posteriors(self, group: int, log_probabilities: Array) -> Iterator[tuple[slice, Array, Array, Array]]:
-        """Per chunk of patterns: the slice, the one-hot answers, the posterior (n, nodes) and the log-likelihood."""
+        """Per chunk of patterns: the slice, the one-hot answers, the posterior (n, nodes) and the
+        log-likelihood."""
         patterns = self.groups[group]
         for part in chunks(len(patterns.counts), patterns.chosen.shape[1] + len(self.z), 130_000):
             chosen = patterns.chosen[part].astype(float)
@@ -159,7 +160,8 @@ class Likelihood:
             pieces = self.posteriors(g, curves.log_probabilities[g])
             while batch := list(islice(pieces, 8)):  # longer chunks keep the products below efficient
                 checkpoint()
-                chosen, posterior = (np.vstack([piece[index] for piece in batch]) for index in (1, 2))
+                chosen = np.vstack([piece[1] for piece in batch])
+                posterior = np.vstack([piece[2] for piece in batch])
                 counts = self.groups[g].counts[batch[0][0].start : batch[-1][0].stop]
                 posterior *= posterior > NEGLIGIBLE
                 posterior /= posterior.sum(axis=1, keepdims=True)

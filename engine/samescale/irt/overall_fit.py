@@ -33,7 +33,7 @@ class Margins:
 
 
 def complete_patterns(calibration: Calibration, group: int) -> Array:
-    return (calibration.likelihood.groups[group].codes[:, calibration.present[group]] >= 0).all(axis=1)
+    return calibration.likelihood.groups[group].codes[:, calibration.present[group]].min(axis=1) >= 0
 
 
 def margins(calibration: Calibration) -> list[Margins]:

@@ -19,22 +19,27 @@ MAX_ITEMS = 200
 def check_suitable(sample: Sample, description: Description, factor: int) -> None:
     if sample.over_time:
         raise InputError(
-            "The GRM is not offered across occasions: its calibration needs independent rows, and these are the "
+            "The IRT model (GRM) is not offered across occasions: its calibration needs independent rows, and "
+            "these are the "
             "same people each time.",
             "remove [irt]",
         )
     if sample.summaries:
-        raise InputError("The GRM needs each person's answers, not summary statistics.", "remove [irt]")
+        raise InputError(
+            "The IRT model (GRM) needs each person's answers, not summary statistics.", "remove [irt]"
+        )
     name, members = sample.design.factors[factor], sample.design.members[factor]
     if not description.n_categories[[*members]].all():
         unsuited = [item for item, count in zip(sample.design.items, description.n_categories) if not count]
         raise InputError(
-            f"The GRM needs ratings in 2 to {MAX_CATEGORIES} whole-number categories, unlike {quoted(unsuited, 4)}.",
+            f"The IRT model (GRM) needs ratings in 2 to {MAX_CATEGORIES} whole-number categories, unlike "
+            f"{quoted(unsuited, 4)}.",
             "remove [irt]",
         )
     if not 3 <= len(members) <= MAX_ITEMS:
         raise InputError(
-            f'The GRM needs 3 to {MAX_ITEMS} items, and "{name}" has {len(members)}.', "model.factors"
+            f'The IRT model (GRM) needs 3 to {MAX_ITEMS} items, and "{name}" has {len(members)}.',
+            "model.factors",
         )
 
 
@@ -83,7 +88,8 @@ def model_notices(sample: Sample) -> list[Notice]:
     design, notices = sample.design, []
     if shared := [name for item, name in enumerate(design.items) if sum(item in m for m in design.members) > 1]:
         text = (
-            f"The GRM calibrates each factor alone, so {listing(shared)} enters every scale that lists it. There, a "
+            f"The IRT model (GRM) calibrates each factor alone, so {listing(shared)} enters every scale that "
+            "lists it. There, a "
             "group difference on its other factor can look like bias."
         )
         notices.append(Notice("irt-cross-loading", "warning", text))

@@ -23,7 +23,8 @@ from samescale.irt.records import Cell, Dependence, ItemTest, Model, Scale, Scor
 from samescale.messages import InputError, Notice, counted, listing, quoted
 from samescale.progress import checkpoint
 
-# One dimension is doubted where the first eigenvalue is less than this many times a second that is above chance.
+# One dimension is doubted where the first eigenvalue is less than this many times a second that is
+# above chance.
 DOMINANCE = 4.0
 
 
@@ -165,7 +166,8 @@ def _problems(fit: Fit, request: Request) -> tuple[str, ...]:
     if slopes.max() < RUNAWAY_SLOPE / 2:
         return ("it did not converge",)
     return (
-        f"the slope of {request.items[item]} in {request.groups[group]} grows without bound, as when one item nearly copies another",
+        f"the slope of {request.items[item]} in {request.groups[group]} grows without bound, as when one item "
+        "nearly copies another",
     )
 
 
@@ -193,11 +195,17 @@ def _notices(
     notices = []
     for problems in dict.fromkeys(model.problems for model in models if model.problems):
         which = [model.name for model in models if model.problems == problems]
-        text = f"The {listing(which)} GRM{'s' if len(which) > 1 else ''} of {name} cannot be trusted: {problems[0]}."
+        text = (
+            f"The {listing(which)} IRT model{'s' if len(which) > 1 else ''} of {name} cannot be trusted: "
+            f"{problems[0]}."
+        )
         notices.append(Notice("inadmissible", "warning", text))
     used = max(model.c2_n for model in models)
     if 0 < used < n:
-        text = f"C2 and item fit for {name} leave out {counted(n - used, 'row')} with a gap; the estimates use all rows."
+        text = (
+            f"C2 and item fit for {name} leave out {counted(n - used, 'row')} with a gap; the estimates use "
+            "all rows."
+        )
         notices.append(Notice("c2-complete-rows", "info", text))
     elif not used and models[1].converged:
         text = (
@@ -205,13 +213,17 @@ def _notices(
         )
         notices.append(Notice("c2-unavailable", "info", text))
     if pairs := [f"{pair.item} with {pair.other}" for pair in dependence if pair.flagged]:
-        text = f"Some items of {name} go together more than the trait explains ({listing(pairs, 4)}), which inflates their slopes."
+        text = (
+            f"Some items of {name} go together more than the trait explains ({listing(pairs, 4)}), which "
+            "inflates their slopes."
+        )
         notices.append(Notice("local-dependence", "warning", text))
     second, first = np.linalg.eigvalsh(correlations)[-2:]
     if second > (1 + np.sqrt(len(correlations) / n)) ** 2 and first < DOMINANCE * second:
         text = (
-            f"{name} may measure more than one trait: its two largest eigenvalues are {first:.1f} and {second:.1f}. "
-            "The GRM assumes one, so consider splitting the factor."
+            f"{name} may measure more than one trait: its two largest eigenvalues are {first:.1f} and "
+            f"{second:.1f}. "
+            "The IRT model assumes one, so consider splitting the factor."
         )
         notices.append(Notice("dimension-doubtful", "warning", text))
     return notices

@@ -17,7 +17,8 @@ _WRITERS = {".pdf": "pdf", ".docx": "word", ".xlsx": "excel", ".r": "r_script"}
 def check_format(path: Path) -> None:
     if path.suffix.lower() not in (*_WRITERS, ".json"):
         raise InputError(
-            f'"{path.name}" names no known format. End the name in {listing([".pdf", ".docx", ".xlsx", ".json", ".R"]).replace(" and ", " or ")}.'
+            f'"{path.name}" names no known format. End the name in '
+            f"{listing(['.pdf', '.docx', '.xlsx', '.json', '.R']).replace(' and ', ' or ')}."
         )
 
 
@@ -33,6 +34,10 @@ def export(results: Results, path: str | Path) -> None:
         content = import_module(f"samescale.report.{_WRITERS[path.suffix.lower()]}").render(results)
     checkpoint()
     write_atomically(path, content)
+
+
+def file_name(title: str) -> str:
+    return "-".join(re.findall(r"\w+", title.lower()))[:60]
 
 
 def export_figures(results: Results, folder: str | Path, suffix: str = "png") -> list[Path]:
@@ -51,7 +56,6 @@ def export_figures(results: Results, folder: str | Path, suffix: str = "png") ->
     paths = []
     for number, figure in enumerate(figures, 1):
         checkpoint(f"Saving figure {number} of {len(figures)}")
-        words = "-".join(re.findall(r"\w+", figure.title.lower()))
-        paths.append(Path(folder, f"{number:02d}-{words:.60}.{suffix}"))
+        paths.append(Path(folder, f"{number:02d}-{file_name(figure.title)}.{suffix}"))
         write_atomically(paths[-1], figure_bytes(figure, suffix))
     return paths

@@ -1,0 +1,177 @@
+"""The document tree that the window, the clipboard and every export render."""
+
+import math
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
+
+from samescale.messages import Notice, Remedy
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+
+Cell = str | float | int | None
+Format = Literal["text", "count", "number", "fine", "index", "p"]
+Mark = Literal["released", "doubtful"]
+NO_FIGURE = "—"
+_SYMBOL = re.compile(r"(?<![^\s(\[])(p|n|N|d|df|SD|SE)(?= [=<])")
+
+
+def formatted(value: Cell, style: Format) -> str:
+    """APA style: indices and p values, which cannot pass 1, have no leading zero."""
+    if value is None or isinstance(value, str):
+        return value or ""
+    if not math.isfinite(value):
+        return NO_FIGURE
+    if style == "p" and value < 0.001:
+        return "< .001"
+    decimals = {"count": 0, "number": 2}.get(style, 3)
+    text = f"{round(value, decimals) + 0:,.{decimals}f}"
+    text = text.removeprefix("-") if not float(text.replace(",", "")) else text
+    if abs(value) >= 1e9 or (style == "fine" and 1e-12 < abs(value) < 1e-4):
+        text = f"{value:.2e}"
+    return (re.sub(r"^(-?)0\.", r"\1.", text) if style in ("index", "p") else text).replace("-", "−")
+
+
+def p_value(p: float) -> str:
+    text = formatted(p, "p")
+    return f"p {text}" if text.startswith("<") else f"p = {text}"
+
+
+@dataclass(frozen=True)
+class Column:
+    header: str
+    style: Format = "text"
+    tip: str = ""  # how to read it
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    detail: bool = False
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    style: Literal["body", "good", "caution", "bad", "reference", "code"] = "body"
+    action: Remedy | None = None  # the window's button beside it
+    detail: bool = False
+
+    def runs(self) -> list[tuple[str, bool]]:
+        """The text in pieces, with statistical symbols and the titles in references marked as italic."""
+        pieces = {"body": _SYMBOL.split(self.text), "reference": self.text.split("*")}.get(
+            self.style, [self.text]
+        )
+        return [(piece, index % 2 == 1) for index, piece in enumerate(pieces) if piece]
+
+
+@dataclass(frozen=True)
+class Notices:
+    notices: tuple[Notice, ...]
+    detail: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    title: str
+    size: tuple[float, float]  # inches
+    draw: "Callable[[matplotlib.figure.Figure], None]"
+    note: str = ""
+    detail: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A `detail` table is folded in the window and left out of a default report; a `personal` one
+    names rows."""
+
+    title: str
+    columns: Sequence[Column]
+    rows: Sequence[Sequence[Cell]]
+    note: str = ""
+    detail: bool = False
+    personal: bool = False
+    marks: Mapping[tuple[int, int], Mark] = field(default_factory=dict)
+    actions: Mapping[tuple[int, int], Remedy] = field(default_factory=dict)  # what a click on a cell does
+    row_figure: Callable[[int], Figure] | None = None  # what the window shows for the selected row
+
+    def text(self, row: int, column: int) -> str:
+        return formatted(self.rows[row][column], self.columns[column].style)
+
+    @cached_property
+    def texts(self) -> list[list[str]]:
+        return [[formatted(cell, column.style) for cell, column in zip(row, self.columns)] for row in self.rows]
+
+    def widths(self, room: int) -> list[float]:
+        """Each column's width in characters. Text wraps as far as needed for them to sum to about `room`."""
+        cells = [
+            max((len(line) for row in self.texts for line in row[c].split("\n")), default=0)
+            for c in range(len(self.columns))
+        ]
+        headers = [
+            max(len(word) + sum(map(str.isupper, word)) // 3 for word in column.header.split() or [""])
+            for column in self.columns
+        ]
+        for most in (70, 50, 40, 32, 26, 21, 17, 14):
+            widths = [
+                max(min(header, 14), min(cell, most) if column.style == "text" else cell) + 2.0
+                for header, cell, column in zip(headers, cells, self.columns)
+            ]
+            if sum(widths) <= room:
+                break
+        return widths
+
+    def parts(self, most: int = 13) -> Iterator["Table"]:
+        """The table in pieces narrow enough for a page, each with the leading text columns."""
+        lead = next((index for index, column in enumerate(self.columns) if column.style != "text"), 1)
+        if len(self.columns) <= most:
+            yield self
+            return
+        for start in range(lead, len(self.columns), most - 3 - lead):
+            chosen = [*range(lead), *range(start, min(start + most - 3 - lead, len(self.columns)))]
+            marks = {
+                (row, chosen.index(column)): mark
+                for (row, column), mark in self.marks.items()
+                if column in chosen
+            }
+            yield replace(
+                self,
+                columns=[self.columns[c] for c in chosen],
+                rows=[[r[c] for c in chosen] for r in self.rows],
+                marks=marks,
+            )
+
+
+Block = Heading | Paragraph | Notices | Table | Figure
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    name: str
+    title: str
+    blocks: tuple[Block, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Document:
+    title: str
+    byline: str
+    sections: tuple[Section, ...]
+
+    def section(self, name: str) -> Section:
+        return next(section for section in self.sections if section.name == name)
+
+    @cached_property
+    def numbers(self) -> dict[Table | Figure, str]:
+        """'Table 1', 'Figure 1' and so on."""
+        blocks = [block for section in self.sections for block in section.blocks]
+        return {
+            block: f"{kind.__name__} {number}"
+            for kind in (Table, Figure)
+            for number, block in enumerate(
+                (b for b in blocks if isinstance(b, Table | Figure) and type(b) is kind), 1
+            )
+        }

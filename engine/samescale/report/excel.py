@@ -1,0 +1,147 @@
+"""The workbook: every table in full precision, and each person's scores."""
+
+import io
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from openpyxl import Workbook
+from openpyxl.cell import WriteOnlyCell
+from openpyxl.styles import Font
+from openpyxl.utils import get_column_letter
+
+from samescale.arrays import Array, chunks
+from samescale.progress import checkpoint
+from samescale.report.contents import build
+from samescale.report.document import Cell, Table
+from samescale.results import Results
+
+SHEET_ROWS = 1_000_000
+_FORMATS = {"count": "0", "number": "0.00", "fine": "0.000", "index": "0.000", "p": "0.000"}
+_BOLD = Font(bold=True)
+
+
+def render(results: Results) -> bytes:
+    document, book = build(results), Workbook(write_only=True)
+    book.properties.creator = results.analysis.report.author
+    tables = {
+        block: number
+        for block, number in document.numbers.items()
+        if isinstance(block, Table) and not block.personal
+    }
+    contents = _sheet(book, "Contents", [12, 110])
+    lines: list[Sequence[Cell]] = [
+        [document.title],
+        [results.summary.headline],
+        [],
+        *([number, t.title] for t, number in tables.items()),
+        [],
+    ]
+    lines += [[notice.severity.capitalize(), notice.message] for notice in results.notices]
+    for index, line in enumerate(lines):
+        contents.append(_cells(contents, line, bold=not index))
+    for table, number in tables.items():
+        checkpoint()
+        sheet = _sheet(
+            book,
+            number,
+            [max(w, min(len(c.header), 24) + 2, 9) for w, c in zip(table.widths(200), table.columns)],
+        )
+        sheet.freeze_panes = "A3"
+        sheet.append(_cells(sheet, [table.title], bold=True))
+        sheet.append(_cells(sheet, [column.header for column in table.columns], bold=True))
+        formats = [_FORMATS.get(column.style) for column in table.columns]
+        for row in table.rows:
+            sheet.append(_cells(sheet, row, formats))
+        sheet.append([])
+        sheet.append(_cells(sheet, [table.note]))
+    _add_people(book, results)
+    content = io.BytesIO()
+    book.save(content)
+    return content.getvalue()
+
+
+def _sheet(book: Workbook, name: str, widths: Iterable[float]) -> Any:
+    sheet = book.create_sheet(name)
+    for position, width in enumerate(widths, 1):
+        sheet.column_dimensions[get_column_letter(position)].width = width
+    return sheet
+
+
+def _cells(
+    sheet: Any, values: Sequence[Cell], formats: Sequence[str | None] = (), bold: bool = False
+) -> list[Any]:
+    cells: list[Any] = []
+    for index, value in enumerate(values):
+        if value is None or not (isinstance(value, str) or math.isfinite(value)):
+            cells.append(None)
+        elif isinstance(value, str) or formats:
+            cells.append(cell := WriteOnlyCell(sheet, value))
+            if isinstance(value, str):
+                cell.data_type = "s"  # never a formula or an error value
+            else:
+                cell.number_format = formats[index] or "General"
+            if bold:
+                cell.font = _BOLD
+        else:
+            cells.append(value)
+    return cells
+
+
+def _person_columns(results: Results) -> Iterator[tuple[str, Array, Array]]:
+    """Each column's heading, its table rows from 0, and its values."""
+    if results.cfa and (scores := results.cfa.scores):
+        for (kind, name, occasion), values in zip(scores.names, scores.values.T):
+            what = "CFA factor score" if kind == "factor" else "corrected for bias"
+            yield f"{name}: {what}" + (f", {occasion}" if occasion else ""), scores.rows, values
+    for scale in results.scales:
+        persons = scale.persons
+        columns = {
+            "theta (EAP)": persons.theta,
+            "SE": persons.se,
+            "Zl": persons.zl,
+            "corrected Zl": persons.zl_corrected,
+            "flagged": persons.flagged,
+        }
+        for what, values in columns.items():
+            yield f"{scale.name}: {what}", persons.row - 1, values
+
+
+def _add_people(book: Workbook, results: Results) -> None:
+    columns, sample, table = list(_person_columns(results)), results.sample, results.table
+    if not columns:
+        return
+    rows = np.unique(np.concatenate(sample.rows))
+    figures = np.full((len(rows), len(columns)), np.nan)
+    for index, (_, own_rows, values) in enumerate(columns):
+        figures[np.searchsorted(rows, own_rows), index] = values
+    group = np.zeros(table.n_rows, dtype=int)
+    for g, members in enumerate(sample.rows):
+        group[members] = g
+    identifier = results.identifier
+    headers = [
+        "Row",
+        "Row in the file",
+        *([identifier.name] if identifier else []),
+        *["Group"] * (not sample.over_time),
+    ]
+    headers += [heading for heading, _, _ in columns]
+    for number, part in enumerate(chunks(len(rows), 1, SHEET_ROWS), 1):
+        sheet = _sheet(
+            book,
+            "People" if number == 1 else f"People {number}",
+            [max(len(header) + 2, 12) for header in headers],
+        )
+        sheet.freeze_panes = "A2"
+        sheet.append(_cells(sheet, headers, bold=True))
+        for row, values in zip(rows[part].tolist(), figures[part]):
+            checkpoint()
+            lead: list[Cell] = [row + 1, int(table.file_rows[row])]
+            if identifier:
+                lead.append(
+                    identifier.text(row) if identifier.codes[row] >= 0 else float(identifier.numbers[row])
+                )
+            sheet.append(
+                _cells(sheet, [*lead, *[sample.groups[group[row]]] * (not sample.over_time), *values.tolist()])
+            )
