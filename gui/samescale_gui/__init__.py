@@ -1,0 +1,1 @@
+"""The SameScale window. It shows what the engine computes, and computes no statistics itself."""

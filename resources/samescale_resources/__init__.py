@@ -22,8 +22,16 @@ class Example:
 
 
 EXAMPLES = (
-    Example("holzinger", "Ability tests in two schools", "Real data from Holzinger and Swineford (1939). Nine tests, three factors."),
-    Example("mood", "Five mood ratings", "Simulated after Reise, Widaman and Pugh (1993). CFA and IRT side by side."),
-    Example("battery", "An intelligence battery", "Simulated after Wicherts and Dolan (2010). Bias in IQ points."),
+    Example(
+        "holzinger",
+        "Ability tests in two schools",
+        "Real data from Holzinger and Swineford (1939). Nine tests, three factors.",
+    ),
+    Example(
+        "mood", "Five mood ratings", "Simulated after Reise, Widaman and Pugh (1993). CFA and IRT side by side."
+    ),
+    Example(
+        "battery", "An intelligence battery", "Simulated after Wicherts and Dolan (2010). Bias in IQ points."
+    ),
     Example("wellbeing", "Wellbeing before and after", "Simulated. The same people twice, with drop-out."),
 )

@@ -1,0 +1,60 @@
+"""Starting the application: samescale-gui [FILE]"""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, Signal
+from PySide6.QtGui import QFileOpenEvent, QIcon
+from PySide6.QtWidgets import QApplication
+
+from samescale import __version__
+from samescale_gui.window import MainWindow
+from samescale_resources import ICON
+
+# Painting calls into Python often; each call must not wait long for a fit that runs in another thread.
+SWITCH_INTERVAL = 0.0003
+
+
+class Application(QApplication):
+    file_opened = Signal(Path)
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QFileOpenEvent):  # how macOS passes a double-clicked file
+            self.file_opened.emit(Path(event.file()))
+        return super().event(event)
+
+
+def configure(application: QApplication) -> None:
+    sys.setswitchinterval(SWITCH_INTERVAL)
+    application.setApplicationName("SameScale")
+    application.setOrganizationName("SameScale")
+    application.setApplicationVersion(__version__)
+    application.setDesktopFileName("samescale")
+    application.setWindowIcon(QIcon(str(ICON)))
+    application.setStyle("Fusion")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="samescale-gui", description="Open the SameScale window.")
+    parser.add_argument("file", nargs="?", type=Path, help="a data file, analysis file or project")
+    parser.add_argument(
+        "--export", type=Path, metavar="REPORT", help="export the results of FILE there, then quit"
+    )
+    options = parser.parse_args(arguments)
+    if options.export and not options.file:
+        parser.error("--export needs a FILE")
+    application = Application(sys.argv[:1])
+    configure(application)
+    window = MainWindow()
+    sys.excepthook = lambda _kind, fault, _trace: window.unexpected.emit(fault)
+    application.file_opened.connect(window.open_path)
+    window.show()
+    if options.export:
+        window.export_and_quit(options.file, options.export)
+    elif options.file:
+        window.open_path(options.file)
+    status = application.exec()
+    window.stop()
+    return status

@@ -1,0 +1,136 @@
+"""The lists that variables move between, by drag and drop, arrow buttons or the keyboard."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+
+from PySide6.QtCore import QMimeData, QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QDrag, QDragMoveEvent, QDropEvent, QIcon, QKeyEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
+
+from samescale_gui import theme
+from samescale_gui.widgets import configured, tooltip
+
+MIME_TYPE = "application/x-samescale-variables"
+_NAME = Qt.ItemDataRole.UserRole
+
+
+class NameList(QTreeWidget):
+    dropped = Signal(list, object)  # the names, and the factor that they left, if any
+    sent = Signal(list)  # by Enter, Delete or a double click
+
+    def __init__(self, name: str, keys: Iterable[Qt.Key]) -> None:
+        super().__init__()
+        configured(
+            self,
+            rootIsDecorated=False,
+            uniformRowHeights=True,
+            accessibleName=name,
+            dragEnabled=True,
+            acceptDrops=True,
+        )
+        self.factor: str | None = None
+        self._keys = set(keys)
+        self.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.itemDoubleClicked.connect(
+            lambda item, index: None if index else self.sent.emit([item.data(0, _NAME)])
+        )
+
+    def entries(self) -> list[QTreeWidgetItem]:
+        return [item for index in range(self.topLevelItemCount()) if (item := self.topLevelItem(index))]
+
+    def names(self) -> list[str]:
+        return [item.data(0, _NAME) for item in self.entries()]
+
+    def selected_names(self) -> list[str]:
+        return [item.data(0, _NAME) for item in self.entries() if item.isSelected() and not item.isHidden()]
+
+    def set_names(self, names: Sequence[str], icons: Mapping[str, QIcon], tips: Mapping[str, str]) -> None:
+        if list(names) != self.names():
+            self.clear()
+            self.addTopLevelItems([QTreeWidgetItem([name]) for name in names])
+        for name, item in zip(names, self.entries()):
+            item.setData(0, _NAME, name)
+            item.setIcon(0, icons.get(name, QIcon()))
+            item.setToolTip(0, tooltip(tips.get(name, name)))
+
+    def dragged_data(self) -> QMimeData:
+        content = QMimeData()
+        content.setData(MIME_TYPE, json.dumps([self.selected_names(), self.factor]).encode())
+        return content
+
+    def startDrag(self, actions: Qt.DropAction) -> None:
+        drag = QDrag(self)
+        drag.setMimeData(self.dragged_data())
+        drag.exec(Qt.DropAction.CopyAction)
+
+    def dragMoveEvent(self, event: QDragMoveEvent) -> None:
+        event.setAccepted(event.mimeData().hasFormat(MIME_TYPE))
+
+    def dragEnterEvent(self, event: QDragMoveEvent) -> None:
+        self.dragMoveEvent(event)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        event.acceptProposedAction()
+        self.dropped.emit(*json.loads(bytes(event.mimeData().data(MIME_TYPE).data())))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in self._keys:
+            self.sent.emit(self.selected_names())
+        else:
+            super().keyPressEvent(event)
+
+
+class VariableList(NameList):
+    def __init__(self) -> None:
+        super().__init__("Variables", (Qt.Key.Key_Return, Qt.Key.Key_Enter))
+        self.setHeaderHidden(True)
+
+    def search(self, text: str) -> None:
+        for item in self.entries():
+            item.setHidden(text.casefold() not in item.text(0).casefold())
+
+    def mark_used(self, used: set[str]) -> None:
+        colours = theme.colour("text"), theme.colour("accent")
+        for item in self.entries():
+            item.setForeground(0, colours[item.text(0) in used])
+
+
+class ItemList(NameList):
+    reverse_toggled = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__("Items", (Qt.Key.Key_Delete, Qt.Key.Key_Backspace))
+        self.setHeaderLabels(["Item", "Reverse"])
+        self.headerItem().setToolTip(1, tooltip("Tick items that are worded the other way round. Key: Space."))
+        self.header().setStretchLastSection(False)
+        self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.header().setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
+        self.itemChanged.connect(lambda item, _: self.reverse_toggled.emit(item.data(0, _NAME)))
+
+    def show_items(
+        self,
+        names: Sequence[str],
+        reversed_: Sequence[str],
+        icons: Mapping[str, QIcon],
+        tips: Mapping[str, str],
+    ) -> None:
+        with QSignalBlocker(self):
+            self.set_names(names, icons, tips)
+            for name, item in zip(names, self.entries()):
+                item.setCheckState(1, Qt.CheckState.Checked if name in reversed_ else Qt.CheckState.Unchecked)
+        row_height = max(self.sizeHintForRow(0), self.fontMetrics().height() + 1)
+        self.setFixedHeight(self.header().sizeHint().height() + min(max(len(names), 3), 12) * row_height + 8)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Space and (item := self.currentItem()):
+            self.reverse_toggled.emit(item.data(0, _NAME))
+        else:
+            super().keyPressEvent(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if not self.topLevelItemCount():
+            with QPainter(self.viewport()) as painter:
+                painter.setPen(theme.colour("muted"))
+                painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, "Drag items here")

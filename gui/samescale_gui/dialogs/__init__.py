@@ -1,0 +1,1 @@
+"""Dialogs. Each only collects values."""

@@ -1,0 +1,144 @@
+"""How a file is read, with a live preview."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QSpinBox, QTableWidget, QTableWidgetItem, QWidget
+
+from samescale.analysis import Analysis
+from samescale.data.source import Source
+from samescale.data.table import Detected
+from samescale.messages import InputError, counted
+from samescale_gui.dialogs.base import Dialog
+from samescale_gui.session import State
+from samescale_gui.tasks import Worker
+from samescale_gui.widgets import Choice, configured, label
+
+PREVIEW = 30
+EACH_SHEET = ()
+_SEPARATORS = {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar", " ": "Space"}
+_DECIMALS = {".": "Point", ",": "Comma"}
+_ENCODINGS = {
+    "utf-8": "UTF-8",
+    "utf-16": "UTF-16",
+    "cp1252": "Western (Windows-1252)",
+    "mac-roman": "Western (Mac)",
+    "cp1250": "Central European",
+    "cp1251": "Cyrillic",
+    "cp1253": "Greek",
+    "cp1254": "Turkish",
+    "cp1255": "Hebrew",
+    "cp1256": "Arabic",
+    "gb18030": "Simplified Chinese",
+    "big5": "Traditional Chinese",
+    "cp932": "Japanese",
+    "cp949": "Korean",
+}
+
+
+class ImportDialog(Dialog):
+    def __init__(self, parent: QWidget, analysis: Analysis, source: Source, first: State | InputError) -> None:
+        super().__init__(
+            parent,
+            f"Import {source.name}",
+            "Use these data",
+            "Check that the preview shows one row per person under the right column names.",
+        )
+        self._analysis, self._source, self._reader = analysis, source, Worker(parent)
+        self._state: State | None = None
+        self._detected = first.table.detected if isinstance(first, State) else Detected(source.sheet_names())
+        data, sheets = analysis.data, self._detected.sheet_names
+        options = [
+            *((name, name) for name in sheets),
+            *[("One sheet per group", EACH_SHEET)] * (len(sheets) > 1),
+        ]
+        self.sheet = Choice("Sheet", options, EACH_SHEET if data.sheets else data.sheet)
+        self.sheets = configured(QListWidget(), accessibleName="Sheets that are groups", maximumHeight=90)
+        for name in sheets:
+            entry = QListWidgetItem(name, self.sheets)
+            entry.setCheckState(
+                Qt.CheckState.Checked if name in (data.sheets or sheets) else Qt.CheckState.Unchecked
+            )
+        self.header_row = configured(
+            QSpinBox(),
+            accessibleName="Header row",
+            maximum=200,
+            value=data.header_row or 0,
+            keyboardTracking=False,
+        )
+        self.choices = {
+            "separator": Choice("Separator"),
+            "decimal": Choice("Decimal mark"),
+            "encoding": Choice("Encoding"),
+        }
+        self._offer({key: getattr(data, key) for key in self.choices})
+        for title, widget in ("Sheet", self.sheet), ("Groups", self.sheets), ("Header row", self.header_row):
+            self.form.addRow(title, widget)
+        for choice in self.choices.values():
+            self.form.addRow(choice.accessibleName(), choice)
+            choice.chosen.connect(self._read)
+        for signal in self.sheet.chosen, self.sheets.itemChanged, self.header_row.valueChanged:
+            signal.connect(self._read)
+        self.preview = configured(
+            QTableWidget(), accessibleName="Preview", wordWrap=False, tabKeyNavigation=False
+        )
+        self.preview.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+        self.preview.horizontalHeader().setTextElideMode(Qt.TextElideMode.ElideRight)
+        self.notes = label(muted=True)
+        self.body.addWidget(self.preview, 1)
+        self.body.addWidget(self.notes)
+        self.resize(820, 580)
+        self.finished.connect(self._reader.cancel)
+        self._show(first)
+
+    def ask_state(self, use: Callable[[State], object]) -> None:
+        self.ask(lambda: self._state and use(self._state))
+
+    def _offer(self, values: dict[str, object]) -> None:
+        for (key, choice), names in zip(self.choices.items(), (_SEPARATORS, _DECIMALS, _ENCODINGS)):
+            found = getattr(self._detected, key)
+            automatic = f"Detected: {names.get(found, found)}" if found and values[key] is None else "Detect"
+            choice.offer([(automatic, None), *((text, value) for value, text in names.items())], values[key])
+
+    def _read(self) -> None:
+        each = self.sheet.value == EACH_SHEET
+        entries = map(self.sheets.item, range(self.sheets.count() * each))
+        analysis = self._analysis.with_data(
+            sheet=None if each else self.sheet.value,
+            sheets=[entry.text() for entry in entries if entry.checkState() == Qt.CheckState.Checked],
+            header_row=self.header_row.value() or None,
+            **{key: choice.value for key, choice in self.choices.items()},
+        )
+        self.ok.setEnabled(False)
+        self.notes.setText("Reading…")
+        self._reader.submit(lambda: State.read(analysis, self._source), self._show, self._show)
+
+    def _show(self, outcome: State | InputError) -> None:
+        self._state = outcome if isinstance(outcome, State) else None
+        self.ok.setEnabled(self._state is not None)
+        self.preview.setRowCount(0)
+        if isinstance(outcome, InputError):
+            self.fault.say(outcome.cause, "bad")
+            self.notes.clear()
+        else:
+            table = outcome.table
+            self._detected, columns = table.detected, table.columns[:PREVIEW]
+            self.fault.hide()
+            self.preview.setColumnCount(len(columns))
+            self.preview.setRowCount(min(table.n_rows, PREVIEW))
+            self.preview.setHorizontalHeaderLabels([column.name for column in columns])
+            self.preview.setVerticalHeaderLabels([str(row) for row in table.file_rows[:PREVIEW]])
+            for row in range(self.preview.rowCount()):
+                for index, column in enumerate(columns):
+                    self.preview.setItem(row, index, QTableWidgetItem(column.text(row)))
+            size = f"{counted(table.n_rows, 'row')} and {counted(len(table.columns), 'column')}."
+            self.notes.setText(" ".join([size, *(notice.message for notice in table.notices[:4])]))
+        self._offer({key: choice.value for key, choice in self.choices.items()})
+        self.header_row.setSpecialValueText(
+            f"Detected: {self._detected.header_row}" if self._detected.header_row else "Detect"
+        )
+        is_workbook = bool(self._detected.sheet_names)
+        self.form.setRowVisible(self.sheet, is_workbook)
+        self.form.setRowVisible(self.sheets, self.sheet.value == EACH_SHEET)
+        for key in "separator", "encoding":
+            self.form.setRowVisible(self.choices[key], not is_workbook)

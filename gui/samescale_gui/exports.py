@@ -1,0 +1,117 @@
+"""Exporting reports, figures and the analysis file."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from samescale.files import write_atomically
+from samescale.messages import InputError, counted
+from samescale.project import Project
+from samescale.report.canvas import figure_bytes
+from samescale.report.document import Figure
+from samescale.report.export import export, export_figures, file_name
+from samescale.results import Results
+from samescale_gui import preferences
+from samescale_gui.dialogs.base import Dialog
+from samescale_gui.dialogs.messages import ask_save_path
+from samescale_gui.dialogs.report_options import ReportDialog
+from samescale_gui.session import Session
+from samescale_gui.tasks import Worker
+from samescale_gui.widgets import Choice
+
+_KINDS = {
+    ".pdf": "PDF report",
+    ".docx": "Word report",
+    ".xlsx": "Excel workbook",
+    ".R": "R script",
+    ".json": "JSON results",
+}
+_PICTURES = {".png": "PNG image, 300 dpi", ".svg": "SVG drawing", ".pdf": "PDF drawing"}
+
+
+class Exports(QObject):
+    refused = Signal(object)
+    said = Signal(str)
+
+    def __init__(self, parent: QWidget, session: Session) -> None:
+        super().__init__(parent)
+        self._parent, self._session = parent, session
+        self.writer = Worker(self, queued=True)
+
+    def _suggested(self, ending: str) -> Path:
+        return preferences.last_folder() / f"{Path(self._session.state.source.name).stem} {ending}"
+
+    def ask(self, suffix: str) -> None:
+        def choose_file() -> None:
+            if path := ask_save_path(
+                self._parent, f"Export {_KINDS[suffix]}", self._suggested("results"), {suffix: _KINDS[suffix]}
+            ):
+                self.write(path)
+
+        def apply_options() -> None:
+            self._session.change("change report options", dialog.applied_to(self._session.analysis))
+            choose_file()
+
+        if suffix in (".pdf", ".docx", ".xlsx"):
+            dialog = ReportDialog(self._parent, self._session.state, suffix)
+            dialog.ask(apply_options)
+        else:
+            choose_file()
+
+    def _with_results(self, write: Callable[[Results], str], then: Callable[[], object] = object) -> None:
+        def done(text: str) -> None:
+            self.said.emit(text)
+            then()
+
+        self._session.when_current(
+            lambda results: self.writer.submit(lambda: write(results), done, self.refused.emit),
+            lambda fault: self.refused.emit(InputError(f"There are no results to export. {fault.cause}")),
+        )
+
+    def write(self, path: Path, then: Callable[[], object] = object) -> None:
+        def work(results: Results) -> str:
+            export(results, path)
+            return f"Exported {path}."
+
+        self._with_results(work, then)
+
+    def ask_figure(self, figure: Figure) -> None:
+        if path := ask_save_path(
+            self._parent, "Save figure", preferences.last_folder() / file_name(figure.title), _PICTURES
+        ):
+            self.writer.submit(
+                lambda: write_atomically(path, figure_bytes(figure, path.suffix[1:].lower())),
+                lambda _: self.said.emit(f"Saved {path}."),
+                self.refused.emit,
+            )
+
+    def ask_figures(self) -> None:
+        dialog = Dialog(self._parent, "Save all figures", "Choose folder…")
+        kind = Choice("Format", [(text, suffix[1:]) for suffix, text in _PICTURES.items()])
+        dialog.form.addRow("Format", kind)
+
+        def save() -> None:
+            suffix = str(kind.value)
+            if folder := QFileDialog.getExistingDirectory(
+                self._parent, "Folder for the figures", str(preferences.last_folder())
+            ):
+                self._with_results(
+                    lambda results: (
+                        f"Saved {counted(len(export_figures(results, folder, suffix)), 'figure')} in {folder}."
+                    )
+                )
+
+        dialog.ask(save)
+
+    def ask_analysis(self) -> None:
+        project = Project(self._session.analysis, self._session.state.source)
+        if path := ask_save_path(
+            self._parent, "Export analysis file", self._suggested("analysis"), {".toml": "Analysis file"}
+        ):
+            self.writer.submit(
+                lambda: project.save_analysis(path),
+                lambda data: self.said.emit(f"Exported {path}, which reads {data}."),
+                self.refused.emit,
+            )

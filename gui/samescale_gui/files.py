@@ -1,0 +1,264 @@
+"""Opening data, and saving, reloading and recovering projects."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtWidgets import QApplication, QFileDialog, QWidget
+
+from samescale import editing
+from samescale.analysis import Analysis
+from samescale.data.source import DELIMITED, LABELLED, READING_KEYS, WORKBOOKS, Source
+from samescale.data.summaries import holds_summaries
+from samescale.messages import InputError, counted
+from samescale.project import SUFFIX, Project, surviving_edits
+from samescale_gui import preferences
+from samescale_gui.dialogs.import_options import ImportDialog
+from samescale_gui.dialogs.messages import ask_save_path, ask_to_save
+from samescale_gui.dialogs.summary_form import SummaryForm
+from samescale_gui.session import Session, State
+from samescale_gui.tasks import Worker
+from samescale_resources import FOLDER
+
+RECOVERY_DELAY_MS = 1000
+_PATTERNS = " ".join(f"*{suffix}" for suffix in (*WORKBOOKS, *DELIMITED, *LABELLED, SUFFIX, ".toml"))
+
+
+class Files(QObject):
+    opened = Signal()
+    emptied = Signal()
+    title_changed = Signal(str, bool)
+    refused = Signal(object)
+    said = Signal(str)
+
+    def __init__(self, parent: QWidget, session: Session) -> None:
+        super().__init__(parent)
+        self._parent, self._session = parent, session
+        self.reader, self._saver = Worker(self), Worker(self, queued=True)
+        self.path: Path | None = None
+        self._saved: State | None = None  # what need not be saved again
+        self._recovery = preferences.RecoveryFile()
+        self._timer = QTimer(self, singleShot=True, interval=RECOVERY_DELAY_MS)
+        self._timer.timeout.connect(self.keep_for_recovery)
+        session.state_changed.connect(self._changed)
+
+    @property
+    def modified(self) -> bool:
+        if not self._session.is_open:
+            return False
+        state, saved = self._session.state, self._saved
+        return (
+            not saved
+            or saved.source is not state.source
+            or saved.analysis.to_toml() != state.analysis.to_toml()
+        )
+
+    @property
+    def needs_attention(self) -> bool:
+        """Closing now would lose changes, or cut a save short."""
+        return self.modified or self._saver.busy
+
+    def _changed(self) -> None:
+        name = (
+            (self.path.name if self.path else self._session.state.source.name) if self._session.is_open else ""
+        )
+        self.title_changed.emit(name, self.modified)
+        if not self._timer.isActive():
+            self._timer.start()
+
+    def after_asking(self, proceed: Callable[[], object]) -> None:
+        if self.modified:
+            ask_to_save(self._parent, lambda: self.save(proceed), proceed)
+        elif self._saver.busy:
+            self._saver.submit(lambda: None, lambda _: proceed())
+        else:
+            proceed()
+
+    def choose(self) -> None:
+        filters = f"Data, projects and analyses ({_PATTERNS});;All files (*)"
+        if name := QFileDialog.getOpenFileName(self._parent, "Open", str(preferences.last_folder()), filters)[
+            0
+        ]:
+            self.open(Path(name))
+
+    def open(self, path: Path) -> None:
+        path = path.absolute()
+        if path.suffix.lower() in (SUFFIX, ".toml"):
+            self.after_asking(
+                lambda: self.reader.submit(
+                    lambda: _read_project(path), lambda s: self._start(s, path), self.refused.emit
+                )
+            )
+        else:
+            analysis = Analysis().with_data(file=path)
+            self.after_asking(
+                lambda: self.reader.submit(
+                    lambda: Source.load(path), lambda s: self._import(analysis, s), self.refused.emit
+                )
+            )
+
+    def paste(self) -> None:
+        text = QApplication.clipboard().text()
+        if text.strip().count("\n") < 1:
+            self.refused.emit(
+                InputError(
+                    "The clipboard holds no table. Copy the cells with their header row, then paste again."
+                )
+            )
+        else:
+            self.after_asking(lambda: self._import(Analysis(), Source("Pasted data.tsv", text.encode())))
+
+    def enter_summaries(self) -> None:
+        def ask() -> None:
+            form = SummaryForm(self._parent)
+            form.ask(lambda: self._import(Analysis(), Source("Summary statistics.tsv", form.text().encode())))
+
+        self.after_asking(ask)
+
+    def _import(self, analysis: Analysis, source: Source) -> None:
+        """A clean file opens with no questions; any other shows how it was read."""
+
+        def start(state: State) -> None:
+            self._start(_with_first_model(state), Path(analysis.data.file) if analysis.data.file else None)
+
+        def read(state: State) -> None:
+            if state.table.notices or state.table.detected.several_tables:
+                ImportDialog(self._parent, state.analysis, source, state).ask_state(start)
+            else:
+                start(state)
+
+        def refused(fault: InputError) -> None:
+            if fault.remedies:
+                ImportDialog(self._parent, analysis, source, fault).ask_state(start)
+            else:
+                self.refused.emit(fault)
+
+        self.reader.submit(lambda: State.read(analysis, source), read, refused)
+
+    def _start(self, state: State, origin: Path | None) -> None:
+        """Without an `origin`, the state exists nowhere else and so counts as unsaved."""
+        self.path = origin if origin and origin.suffix.lower() == SUFFIX else None
+        self._saved = state if origin else None
+        if origin and not origin.is_relative_to(FOLDER):
+            preferences.remember_file(origin)
+        self._session.start(state)
+        self.opened.emit()
+
+    def close(self) -> None:
+        def empty() -> None:
+            self._session.start(None)
+            self._changed()
+            self.emptied.emit()
+
+        self.after_asking(empty)
+
+    def import_options(self) -> None:
+        state = self._session.state
+        dialog = ImportDialog(self._parent, state.analysis.with_data(edits=()), state.source, state)
+        dialog.ask_state(lambda new: self._replace_data("change import options", new))
+
+    def reload(self) -> None:
+        analysis = self._session.analysis.with_data(edits=())
+        if not Path(analysis.data.file).is_file():
+            name = QFileDialog.getOpenFileName(
+                self._parent, "Find the data file", str(preferences.last_folder())
+            )[0]
+            if not name:
+                return
+            analysis = analysis.with_data(file=name)
+        self.reader.submit(
+            lambda: State.read(analysis, Source.load(analysis.data.file)),
+            lambda new: self._replace_data("reload data", new),
+            self.refused.emit,
+        )
+
+    def _replace_data(self, text: str, new: State) -> None:
+        old = self._session.state
+        edits = surviving_edits(old.analysis.data.edits, old.table, new.table)
+        reading = {key: getattr(new.analysis.data, key) for key in ("file", *READING_KEYS)}
+        analysis = old.analysis.with_data(**reading, edits=edits)
+        if analysis.data.sheets != old.analysis.data.sheets:
+            analysis = editing.with_group(analysis, None)
+        self._session.change_state(text, replace(new, analysis=analysis))
+        if lost := len(old.analysis.data.edits) - len(edits):
+            self.refused.emit(
+                InputError(
+                    f"{counted(lost, 'cell edit')} no longer applied, since those rows have changed. Undo "
+                    "brings back the earlier data."
+                )
+            )
+
+    def save(self, then: Callable[[], object] | None = None) -> None:
+        if self.path:
+            self._write(self.path, then)
+        else:
+            self.save_as(then)
+
+    def save_as(self, then: Callable[[], object] | None = None) -> None:
+        name = Path(self._session.state.source.name).stem
+        if path := ask_save_path(
+            self._parent,
+            "Save project",
+            self.path or preferences.last_folder() / name,
+            {SUFFIX: "SameScale project"},
+        ):
+            self._write(path, then)
+
+    def _write(self, path: Path, then: Callable[[], object] | None) -> None:
+        state = self._session.state
+
+        def saved(_: None) -> None:
+            self.path, self._saved = path, state
+            preferences.remember_file(path)
+            self._changed()
+            self.said.emit(f"Saved {path.name}.")
+            if then:
+                then()
+
+        self._saver.submit(lambda: Project(state.analysis, state.source).save(path), saved, self.refused.emit)
+
+    def keep_for_recovery(self, then: Callable[[], object] = object) -> None:
+        if not self.modified:
+            self._saver.submit(self.forget_recovery, lambda _: then())
+            return
+        project = Project(self._session.analysis, self._session.state.source)
+
+        def write() -> None:
+            try:
+                project.save(self._recovery.claim())
+            except OSError as fault:
+                raise InputError(str(fault)) from None
+
+        self._saver.submit(
+            write,
+            lambda _: then(),
+            lambda _: self.said.emit("No recovery copy could be written: save your work."),
+        )
+
+    def forget_recovery(self) -> None:
+        with suppress(OSError):
+            self._recovery.remove()
+
+    def recover(self, path: Path) -> None:
+        def start(state: State) -> None:
+            self._start(state, None)
+            self.keep_for_recovery(lambda: path.unlink(missing_ok=True))
+
+        self.reader.submit(lambda: _read_project(path), start, self.refused.emit)
+
+
+def _read_project(path: Path) -> State:
+    project = Project.open(path)
+    return State.read(project.analysis, project.source)
+
+
+def _with_first_model(state: State) -> State:
+    """Summary statistics say which columns are the groups and items; raw data start with an empty factor."""
+    analysis, names = state.analysis, state.table.names
+    items = []
+    if holds_summaries(state.table):
+        group, *items = [name for name in names if name.casefold() not in ("statistic", "item")] or [""]
+        analysis = analysis.with_data(summary=True, group=group)
+    return replace(state, analysis=analysis.with_model(factors={"Factor 1": items}))

@@ -1,0 +1,40 @@
+"""Opening each dialog on the current analysis, and making its answer an undoable change."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QWidget
+
+from samescale_gui.dialogs.base import AnalysisDialog
+from samescale_gui.dialogs.coding import AnswerOrderDialog, CodingDialog
+from samescale_gui.dialogs.filters import FilterDialog
+from samescale_gui.dialogs.groups import GroupsDialog
+from samescale_gui.dialogs.occasions import OccasionsDialog
+from samescale_gui.session import Session
+
+
+class Questions(QObject):
+    def __init__(self, parent: QWidget, session: Session) -> None:
+        super().__init__(parent)
+        self._parent, self._session = parent, session
+
+    def _ask(self, text: str, dialog: AnalysisDialog) -> None:
+        dialog.ask(lambda: self._session.change(text, dialog.applied_to(self._session.analysis)))
+
+    def groups(self) -> None:
+        if self._session.analysis.model.occasions:
+            self.occasions()
+        else:
+            self._ask("change groups", GroupsDialog(self._parent, self._session.state))
+
+    def occasions(self) -> None:
+        self._ask("match occasions", OccasionsDialog(self._parent, self._session.state))
+
+    def filters(self) -> None:
+        self._ask("filter cases", FilterDialog(self._parent, self._session.state))
+
+    def coding(self) -> None:
+        self._ask("change codes", CodingDialog(self._parent, self._session.analysis))
+
+    def answer_order(self, words: Sequence[str]) -> None:
+        self._ask("order answers", AnswerOrderDialog(self._parent, words))

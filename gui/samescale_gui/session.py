@@ -1,0 +1,150 @@
+"""The open analysis: its undoable state, and the results that follow it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QUndoCommand, QUndoStack
+
+from samescale.analysis import Analysis
+from samescale.data.inspection import Inspection, Kind, inspect, kinds
+from samescale.data.source import Source
+from samescale.data.table import Table
+from samescale.messages import InputError, Remedy
+from samescale.pipeline import Memory, analyse
+from samescale.report.contents import build
+from samescale.report.document import Document
+from samescale.results import Results
+from samescale_gui.tasks import Worker
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    analysis: Analysis
+    source: Source
+    table: Table  # as read, without the edits
+    kinds: dict[str, Kind]
+
+    @classmethod
+    def read(cls, analysis: Analysis, source: Source) -> "State":
+        """Slow: for a worker thread."""
+        table = source.read(analysis.data, analysis.named_columns())
+        table.edited(analysis.data.edits)  # edits that do not fit are refused now, not while drawing the grid
+        return cls(analysis.with_data(sheet=table.detected.sheet), source, table, kinds(table))
+
+    @cached_property
+    def edited(self) -> Table:
+        return self.table.edited(self.analysis.data.edits)
+
+
+class _Change(QUndoCommand):
+    def __init__(self, text: str, enter: Callable[[State], None], before: State, after: State) -> None:
+        super().__init__(text)
+        self._enter, self._before, self._after = enter, before, after
+
+    def redo(self) -> None:
+        self._enter(replace(self._after))  # a copy, so that the stack keeps no edited tables alive
+
+    def undo(self) -> None:
+        self._enter(replace(self._before))
+
+
+class Session(QObject):
+    state_changed = Signal()
+    inspected = Signal()
+    results_changed = Signal()  # they became outdated, arrived, or gave way to a fault
+
+    def __init__(self, parent: QObject, undo: QUndoStack) -> None:
+        super().__init__(parent)
+        self.undo = undo
+        self.fitter, self._inspector = Worker(self), Worker(self)
+        self._state: State | None = None
+        self.inspection: Inspection | None = None
+        self.results: Results | None = None
+        self.document: Document | None = None
+        self.fault: InputError | None = None
+        self.outdated = False
+        self._memory = Memory()
+        self._waiting: list[tuple[Callable[[Results], object], Callable[[InputError], object]]] = []
+
+    @property
+    def is_open(self) -> bool:
+        return self._state is not None
+
+    @property
+    def state(self) -> State:
+        assert self._state is not None
+        return self._state
+
+    @property
+    def analysis(self) -> Analysis:
+        return self.state.analysis
+
+    def start(self, state: State | None) -> None:
+        self.fitter.cancel()
+        self._inspector.cancel()
+        self._state = self.inspection = self.results = self.document = self.fault = None
+        self._memory, self._waiting = Memory(), []
+        self.undo.clear()
+        if state:
+            self._enter(state)
+
+    def change(self, text: str, analysis: Analysis) -> None:
+        if analysis.to_toml() != self.analysis.to_toml():
+            self.change_state(text, replace(self.state, analysis=analysis))
+        else:
+            self.state_changed.emit()  # the form returns to what holds
+
+    def change_state(self, text: str, state: State) -> None:
+        self.undo.push(_Change(text, self._enter, replace(self.state), replace(state)))
+
+    def _enter(self, state: State) -> None:
+        if self._state and self._state.table is not state.table:
+            self.inspection = None
+        self._state = state
+        self.state_changed.emit()
+        self._inspector.submit(lambda: inspect(state.edited, state.analysis), self._show_inspection)
+        self.refit()
+
+    def _show_inspection(self, inspection: Inspection) -> None:
+        self.inspection = inspection
+        self.inspected.emit()
+
+    def refit(self) -> None:
+        state, memory = self.state, self._memory
+
+        def work() -> tuple[Results, Document]:
+            results = analyse(state.analysis, state.table, state.source, memory)
+            return results, build(results)
+
+        self.outdated = True
+        self.results_changed.emit()
+        self.fitter.submit(work, self._finished, self._refused)
+
+    def _finished(self, outcome: tuple[Results, Document]) -> None:
+        (self.results, self.document), self.fault, self.outdated = outcome, None, False
+        self._announce()
+
+    def _refused(self, fault: InputError) -> None:
+        self.results, self.document, self.fault, self.outdated = None, None, fault, False
+        self._announce()
+
+    def cancelled(self) -> None:
+        if self.is_open and self.outdated:
+            self._refused(InputError("The fit was cancelled.", "", Remedy("refit", "Fit again")))
+
+    def _announce(self) -> None:
+        self.results_changed.emit()
+        waiting, self._waiting = self._waiting, []
+        for callbacks in waiting:
+            self.when_current(*callbacks)
+
+    def when_current(self, use: Callable[[Results], object], refused: Callable[[InputError], object]) -> None:
+        """Never hands out results that lag behind the form."""
+        if self.outdated:
+            self._waiting.append((use, refused))
+        elif self.results:
+            use(self.results)
+        elif self.fault:
+            refused(self.fault)
