@@ -58,6 +58,8 @@ def apply(theme: str) -> None:
     application.setStyleSheet(
         f"""{tones}
         QLabel[muted="true"] {{ color: {c["muted"]}; }}
+        QAbstractItemView::indicator:unchecked, QCheckBox::indicator:unchecked {{
+            border: 1px solid {c["muted"]}; border-radius: 2px; width: 11px; height: 11px; margin: 1px; }}
         QWidget#page {{ background: {c["paper"]}; }}
         QToolButton#fold {{ border: 1px solid transparent; padding: 3px 0; }}
         QToolButton#fold:focus, QToolButton#fold:hover {{ color: {c["accent"]}; }}

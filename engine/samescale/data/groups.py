@@ -44,8 +44,8 @@ class Grouping:
 
 
 def group_key(name: str) -> str:
-    """Case and spaces do not make new groups, nor does 1.0 beside 1."""
-    key = cells.fold(name).replace(" ", "")
+    """Case, spaces and a full stop do not make new groups, nor does 1.0 beside 1."""
+    key = cells.fold(name).replace(" ", "").removesuffix(".")
     return key.partition(".")[0] if re.fullmatch(r"-?\d+\.0", key) else key
 
 

@@ -57,6 +57,11 @@ class ItemBias:
     observed: float  # the difference in item means
     explained: float  # the part of it that the trait difference accounts for
 
+    @property
+    def unexplained(self) -> float:
+        """The bias plus any misfit. Unlike `points`, it need not be 0 for a tied item."""
+        return self.observed - self.explained
+
 
 @dataclass(frozen=True)
 class TotalBias:

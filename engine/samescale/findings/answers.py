@@ -117,7 +117,7 @@ def _outcomes(verdicts: Sequence[Verdict], groups: str, several: bool) -> list[s
             "broken": "there is no verdict, because the final model has no trustworthy solution (see the "
             "notices).",
         }[outcome]
-        where = f"in {listing(verdict.factor for verdict in same)} " * several
+        where = f"for {listing(verdict.factor for verdict in same)}, " * several
         methods_by_finding.setdefault(where + text, []).append(method)
     unexplained, sentences = dict(METHODS), []
     for finding, methods in methods_by_finding.items():
@@ -131,12 +131,13 @@ def _caveats(verdicts: Sequence[Verdict], groups: str) -> list[str]:
         "untested": "By {0}, the tied model could not be tested against a sound freer one, so invariance "
         "is not "
         "confirmed.",
-        "diffuse": f"In {{0}}, the overall test still detects differences between the {groups} among the tied "
+        "diffuse": f"By {{0}}, the overall test still detects differences between the {groups} among the tied "
         "items.",
     }
     sentences = []
     for caveat, text in texts.items():
-        if methods := method_names(v for v in verdicts if caveat in v.caveats and v.outcome != "broken"):
+        relevant = [v for v in verdicts if v.comparable or (caveat == "poor-fit" and v.outcome != "broken")]
+        if methods := method_names(v for v in relevant if caveat in v.caveats):
             sentences.append(text.format(methods))
     return sentences
 
@@ -166,14 +167,26 @@ def _items(evidence: Sequence[Evidence], overall: Sequence[TotalBias], sample: S
         sentences.append(f"{text} ({abs(row.sds):.2f} SD, {method}){crossing}.")
     if len(sizes) > 3:
         sentences.append(f"Smaller differences were found in {counted(len(sizes) - 3, 'more item')}.")
-    if not flagged:
-        doubtful = dict.fromkeys(item for found in usable for item in found.verdict.doubtful)
-        none = "No item was found to behave differently. A small bias can go unnoticed in a small sample."
-        return [
-            f"The tests point to {listing(doubtful)}, but no item is released, so no size is estimated."
-            if doubtful
-            else none
-        ]
+    doubted = [
+        row
+        for found in usable
+        for row in found.bias
+        if row.item in found.verdict.doubtful and row.unexplained == row.unexplained
+    ]
+    if doubted:
+        row = max(doubted, key=lambda row: abs(row.unexplained))
+        sentences.append(
+            "Among the tied items that differ, the largest gap that the trait does not explain is "
+            f"{signed(row.unexplained)} points, on “{row.item}” in {row.group}."
+        )
+    if not all(found.verdict.comparable for found in usable):
+        sentences.append(
+            "These sizes are tentative, because they lean on tied items that are themselves in doubt."
+        )
+    elif not flagged:
+        sentences.append(
+            "No item was found to behave differently. A small bias can go unnoticed in a small sample."
+        )
     trusted = [found for found in usable if found.verdict.flagged and found.verdict.comparable]
     totals = [(row, found.verdict.method) for found in trusted for row in found.total_bias]
     by_cfa = [found.verdict for found in evidence if found.verdict.method == "CFA"]

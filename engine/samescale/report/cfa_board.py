@@ -8,7 +8,7 @@ from samescale.findings.answers import signed
 from samescale.messages import Remedy
 from samescale.report.curve_figures import Panel, curve_figure
 from samescale.report.document import Column, Figure, Mark, Table, p_value
-from samescale.report.names import Names
+from samescale.report.names import Names, clipped
 from samescale.report.shared_tables import chi_square
 
 _HEADERS = {
@@ -33,20 +33,16 @@ def _free(cell: Cell) -> Free:
 
 
 def _text(cell: Cell, names: Names) -> str:
-    size = f" {signed(cell.size)}" if cell.size == cell.size else ""
+    size = signed(cell.size) if cell.size == cell.size else ""
     if cell.state == "tied":
         state = "Tied, but differs" if cell.doubtful else "Tied"
-        size = f" (expected{size})" if size and cell.test and cell.test.p < 0.05 else ""
+        size = f"({size})" if size and cell.test and cell.test.p < 0.05 else ""
     else:
         state = "Free" if cell.state == "follows" else "Released"
-    where = (
-        f", most in {names.groups[cell.group]}"
-        if cell.group and (cell.doubtful or cell.state != "tied")
-        else ""
-    )
-    return (
-        f"{state}{size}{where}\n{p_value(cell.test.p) if cell.test and cell.test.valid else chi_square(None)}"
-    )
+    evidence = p_value(cell.test.p) if cell.test and cell.test.valid else chi_square(None)
+    if cell.group and (cell.doubtful or cell.state != "tied"):
+        evidence += f", {clipped(names.groups[cell.group], 14)}"
+    return f"{state} {size}".strip() + f"\n{evidence}"
 
 
 def item_panel(cfa: CfaResults, item: str, names: Names) -> Panel:
@@ -84,10 +80,11 @@ def cfa_board(cfa: CfaResults, names: Names) -> Table:
         )
 
     note = (
-        "A released cell gives its largest difference from the reference group; a tied one gives its score "
-        "test, not "
-        "adjusted for the number of tests."
+        "A number is the largest difference from the reference group; in brackets, the one expected if the "
+        "parameter were released. p values are not adjusted for the number of tests."
     )
+    if len(names.groups) > 2:
+        note += " The group named is the one that deviates most."
     if any(cell.state == "follows" for cell in cfa.board):
         note += " Free: it cannot be tied while another parameter of the item is released."
     columns = [*map(Column, lead), *(Column(_HEADERS[kind], tip=_TIPS[kind]) for kind in kinds)]

@@ -14,7 +14,11 @@ from samescale.report.glossary import labels, statistic, statistics
 from samescale.report.names import Names
 from samescale.report.path_diagram import path_diagram
 from samescale.report.shared_tables import bias_table, latent_table, search_table, test_cells, total_table
-from samescale.report.size_figures import bias_map, change_figure, paired_dots
+from samescale.report.size_figures import (
+    change_figure,
+    dot_figure,
+    many_group_figures,
+)
 
 ESTIMATORS = {
     "ML": "maximum likelihood",
@@ -64,8 +68,8 @@ def cfa_blocks(cfa: CfaResults, names: Names) -> Iterator[Block]:
                 False,
             )
             yield total_table("Bias of the sum scores by CFA", cfa.total_bias, names)
-            if len(groups) > 3:
-                yield bias_map("Bias by item and group (CFA)", cfa.bias, cfa.flagged, names)
+        if len(groups) > 3 and cfa.bias:
+            yield from many_group_figures(evidence, names)
         panels = [
             item_panel(cfa, design.items[index], names) for index in notable_items(design.items, cfa.flagged)
         ]
@@ -187,7 +191,7 @@ def _effect_sizes(cfa: CfaResults, names: Names) -> Figure:
     x_label = (
         f"{names.groups[results.sample.groups[g]]} minus {names.groups[results.sample.groups[0]]} (Cohen's d)"
     )
-    return paired_dots(
+    return dot_figure(
         "Observed effect sizes beside the loadings",
         list(names.items.values()),
         series,

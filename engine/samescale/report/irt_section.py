@@ -14,7 +14,7 @@ from samescale.report.document import Block, Cell, Column, Figure, Heading, Mark
 from samescale.report.glossary import labels, statistic, statistics
 from samescale.report.names import Names
 from samescale.report.shared_tables import LONG, bias_table, latent_table, search_table, test_cells, total_table
-from samescale.report.size_figures import bias_map, person_fit_figure
+from samescale.report.size_figures import many_group_figures, person_fit_figure
 
 MOST_MISFITS = 1000
 SCHEMES = {
@@ -56,8 +56,8 @@ def irt_blocks(scale: Scale, evidence: Evidence, names: Names) -> Iterator[Block
             False,
         )
         yield total_table(f"Bias of the sum score {of} by IRT", scale.total_bias, names)
-        if len(groups) > 3:
-            yield bias_map(f"Bias by item and group in {scale.name} (IRT)", scale.bias, released, names)
+    if len(groups) > 3:
+        yield from many_group_figures([evidence], names)
     yield _parameters(partial, scale, names, detail=False)
     curves, shown = scale.curves, notable_items(scale.items, scale.flagged)
     titles = [_title(scale, index, names) for index in shown]

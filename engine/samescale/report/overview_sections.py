@@ -12,7 +12,7 @@ from samescale.report.document import Block, Cell, Column, Heading, Mark, Notice
 from samescale.report.glossary import labels, statistic, statistics
 from samescale.report.names import Names
 from samescale.report.shared_tables import LONG, triangle_table, unit_header
-from samescale.report.size_figures import difference_figure, distribution_figure, paired_dots
+from samescale.report.size_figures import distribution_figure, dot_figure, summary_figure
 
 MOST_PANELS = 20
 MOST_SENTENCES = 4
@@ -22,7 +22,7 @@ def summary_blocks(names: Names) -> Iterator[Block]:
     results = names.results
     summary, noun = results.summary, results.sample.noun
     yield Paragraph(names.shorten(summary.headline), summary.tone)
-    if figure := difference_figure(results.evidence, names):
+    if figure := summary_figure(names):
         yield figure
     for question, sentences in (
         (f"Can these {noun}s be compared?", [" ".join(summary.comparable)]),
@@ -204,7 +204,7 @@ def comparison_blocks(names: Names) -> Iterator[Block]:
         "CFA": np.array([r.cfa_points for r in compared]),
         "IRT": np.array([r.irt_points for r in compared]),
     }
-    yield paired_dots(
+    yield dot_figure(
         "Bias by both methods",
         [names.items[r.item] for r in compared],
         series,

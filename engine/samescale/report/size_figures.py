@@ -1,14 +1,15 @@
 """Figures of how large things are: latent differences, bias, effect sizes and distributions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from samescale.arrays import Array
-from samescale.estimation.records import ItemBias
 from samescale.findings.verdicts import Evidence
 from samescale.irt.records import Scale
+from samescale.messages import listing
 from samescale.report.curve_figures import DASHES, GREY, MARKERS, WIDTH
 from samescale.report.document import Figure
 from samescale.report.names import Names, clipped
@@ -43,11 +44,7 @@ def _legend(canvas: "matplotlib.figure.Figure") -> None:
 
 def difference_figure(evidence: Sequence[Evidence], names: Names) -> Figure | None:
     """Latent means with and without adjustment; ranked, with a panel per factor, where there are many."""
-    usable = [
-        found
-        for found in evidence
-        if found.verdict.comparable and any(row.mean == row.mean for row in found.latent)
-    ]
+    usable = [found for found in evidence if any(row.mean == row.mean for row in found.latent)]
     factors = list(dict.fromkeys(found.verdict.factor for found in usable))
     if not usable:
         return None
@@ -112,6 +109,8 @@ def difference_figure(evidence: Sequence[Evidence], names: Names) -> Figure | No
     note = f"In SDs of {reference}, which is at 0." + (
         " Hollow marks ignore the bias." if any(f.verdict.flagged for f in usable) else ""
     )
+    if not all(found.verdict.comparable for found in usable):
+        note += " Tentative: the conditions for a comparison are not met."
     if len(panels) == MOST_PANELS < len(factors):
         note += " The first four factors are shown; the tables give all."
     return Figure(title, (WIDTH, height), draw, note)
@@ -145,12 +144,27 @@ def change_figure(evidence: Sequence[Evidence], names: Names) -> Figure | None:
     return Figure("Latent change over the occasions", (5.2, 2.5), draw, note) if usable else None
 
 
-def bias_map(title: str, bias: Sequence[ItemBias], items: Sequence[str], names: Names) -> Figure:
-    """Released items by groups. Signs are written in, so that it reads in greyscale too."""
-    groups = list(dict.fromkeys(row.group for row in bias))
-    points = {(row.item, row.group): row.points for row in bias}
-    grid = np.array([[points[item, group] for item in items] for group in groups])
-    height = min(1.3 + 0.17 * len(groups), MAX_HEIGHT)
+def gap_figure(evidence: Sequence[Evidence], names: Names) -> Figure:
+    """What one method's trait differences leave unexplained: a heat map of items by groups, or bars
+    for two groups."""
+    gaps = {(row.item, row.group): row.unexplained for found in evidence for row in found.bias}
+    items, groups = (list(dict.fromkeys(keys)) for keys in zip(*gaps))
+    grid = np.array([[gaps[item, group] for item in items] for group in groups])
+    of = f" in {evidence[0].verdict.factor}" if len(evidence) == 1 else ""
+    title = f"Item differences{of} that the trait does not explain, by {evidence[0].verdict.method}"
+    note = (
+        f"Positive: the group scores higher than {names.results.sample.groups[0]} beyond what its trait level "
+        "explains."
+    )
+    if len(groups) == 1:
+        return dot_figure(
+            title,
+            [names.items[item] for item in items],
+            {names.groups[groups[0]]: grid[0]},
+            "Unexplained difference (points)",
+            note,
+        )
+    height = min(1.6 + 0.145 * len(groups), MAX_HEIGHT)
 
     def draw(canvas: "matplotlib.figure.Figure") -> None:
         axes = canvas.add_subplot()
@@ -183,17 +197,35 @@ def bias_map(title: str, bias: Sequence[ItemBias], items: Sequence[str], names: 
             ha="right",
             fontsize=min(8, 250 / len(items)),
         )
-        canvas.colorbar(mesh, label="Bias (points)", aspect=30)
+        canvas.colorbar(mesh, label="Unexplained difference (points)", aspect=30)
 
-    return Figure(
-        title,
-        (min(2.8 + 0.55 * len(items), WIDTH), height),
-        draw,
-        "Positive: the group scores higher than the reference group at the same trait level.",
-    )
+    return Figure(title, (min(2.8 + 0.55 * len(items), WIDTH), height), draw, note)
 
 
-def paired_dots(
+def many_group_figures(evidence: Sequence[Evidence], names: Names) -> Iterator[Figure]:
+    """One method's heat map and ranked means. What the summary already shows is only a detail here."""
+    in_summary = summary_figure(names)
+    ranked = difference_figure(evidence, names)
+    for figure in filter(None, [gap_figure(evidence, names), ranked]):
+        title = figure.title + (
+            f" in {listing(e.verdict.factor for e in evidence)}, by {evidence[0].verdict.method}"
+            if figure is ranked
+            else ""
+        )
+        yield replace(figure, title=title, detail=in_summary is not None and in_summary.title == figure.title)
+
+
+def summary_figure(names: Names) -> Figure | None:
+    """The latent differences where they can be trusted; otherwise, what stands in their way."""
+    evidence = names.results.evidence
+    if trusted := [found for found in evidence if found.verdict.comparable]:
+        return difference_figure(trusted, names)
+    sized = [found for found in evidence if found.verdict.outcome != "broken" and found.bias]
+    by_cfa = [found for found in sized if found.verdict.method == "CFA"]
+    return gap_figure(by_cfa or sized[:1], names) if sized else None
+
+
+def dot_figure(
     title: str, items: Sequence[str], series: dict[str, Array], x_label: str, note: str, detail: bool = False
 ) -> Figure:
     height = min(0.9 + 0.19 * len(items), MAX_HEIGHT)
@@ -201,7 +233,7 @@ def paired_dots(
     def draw(canvas: "matplotlib.figure.Figure") -> None:
         axes = canvas.add_subplot()
         axes.axvline(0, color=GREY, linewidth=0.8)
-        first, second = series.values()
+        first, second = [*series.values(), np.zeros(len(items))][:2]
         axes.hlines(range(len(items)), first, second, color=GREY, linewidth=0.8)
         for m, (label, values) in enumerate(series.items()):
             axes.plot(values, range(len(items)), MARKERS[m], label=label, markerfacecolor="none" if m else None)
@@ -241,7 +273,7 @@ def distribution_figure(names: Names, items: Sequence[int], title: str) -> Figur
             axes.set_ylabel("" if index % n_columns else "% of answers")
         _legend(canvas)
 
-    return Figure(title, (WIDTH, 0.5 + 1.3 * n_rows), draw, detail=True)
+    return Figure(title, (WIDTH, 0.5 + 1.3 * n_rows), draw, detail=len(items) > 12 or len(groups) > len(DASHES))
 
 
 def person_fit_figure(scale: Scale, title: str, cutoff: float, names: Names) -> Figure:

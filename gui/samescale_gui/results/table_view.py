@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QApplication, QHeaderView, QTableWidget, QTableWid
 
 from samescale.messages import Remedy
 from samescale.report.clipboard import as_html, as_text
-from samescale.report.document import Table
+from samescale.report.document import Column, Table
 from samescale_gui import theme
 from samescale_gui.widgets import configured, tooltip
 
@@ -54,7 +54,7 @@ class TableView(QTableWidget):
         self.setAccessibleName(table.title)
         self.setColumnCount(len(table.columns))
         for index, column in enumerate(table.columns):
-            header = QTableWidgetItem(_two_lines(column.header))
+            header = QTableWidgetItem(self._gap(index) + _header(column))
             header.setToolTip(tooltip(column.tip))
             header.setTextAlignment(
                 (_Align.AlignLeft if column.style == "text" else _Align.AlignRight) | _Align.AlignBottom
@@ -68,12 +68,17 @@ class TableView(QTableWidget):
             texts = [table.text(row, index).split("\n") for row in sample]
             lines = max(lines, *map(len, texts))
             longest = sorted((line for text in texts for line in text), key=len)[-4:]
-            widest = max(map(metrics.horizontalAdvance, [*longest, *_two_lines(column.header).split("\n")]))
+            widest = max(map(metrics.horizontalAdvance, [*longest, *_header(column).split("\n")]))
             lines = max(lines, 2 if widest > WIDEST else 1)
             self.setColumnWidth(index, min(widest, WIDEST) + (26 if column.style == "text" else 15))
         self.verticalHeader().setMinimumSectionSize(1)
         self.verticalHeader().setDefaultSectionSize(lines * metrics.lineSpacing() + 6)
         self._fit()
+
+    def _gap(self, index: int) -> str:
+        """Text keeps clear of a number that is aligned against it."""
+        columns = self.table.columns
+        return "\u2003" if index and columns[index].style == "text" != columns[index - 1].style else ""
 
     def _fill(self) -> None:
         rows = self.table.rows
@@ -100,7 +105,7 @@ class TableView(QTableWidget):
         for position in range(start, stop):
             row = self._order[position]
             for index, column in enumerate(table.columns):
-                item = QTableWidgetItem(text := table.text(row, index))
+                item = QTableWidgetItem(self._gap(index) + (text := table.text(row, index)))
                 if column.style != "text":
                     item.setTextAlignment(right)
                 if mark := table.marks.get((row, index)):
@@ -177,9 +182,11 @@ def copy_table(table: Table) -> None:
     QApplication.clipboard().setMimeData(content)
 
 
-def _two_lines(header: str) -> str:
+def _header(column: Column) -> str:
+    """A long heading over numbers takes two lines."""
+    header = column.header
     spaces = [index for index, character in enumerate(header) if character == " "]
-    if len(header) < 10 or not spaces:
+    if len(header) < 10 or not spaces or column.style == "text":
         return header
     middle = min(spaces, key=lambda index: abs(index - len(header) / 2))
     return f"{header[:middle]}\n{header[middle + 1 :]}"
