@@ -55,19 +55,29 @@ def dependencies(name: str, found: dict[str, metadata.Distribution]) -> dict[str
 
 
 def gather_licences() -> None:
-    sections = [QT_NOTICE, *(path.read_text(encoding="utf-8") for path in sorted((HERE / "licenses").iterdir()))]
+    sections = [
+        QT_NOTICE,
+        *(path.read_text(encoding="utf-8") for path in sorted((HERE / "licenses").iterdir())),
+    ]
     python = Path(os.__file__).with_name("LICENSE.txt"), Path(sys.base_prefix, "LICENSE.txt")
     sections += [f"Python\n\n{path.read_text(encoding='utf-8')}" for path in python if path.is_file()][:1]
     for name, distribution in sorted(dependencies("samescale", {}).items()):
-        files = [file for file in distribution.files or () if re.search(r"LICEN[SC]E|COPYING|NOTICE", file.name)]
+        files = [
+            file for file in distribution.files or () if re.search(r"LICEN[SC]E|COPYING|NOTICE", file.name)
+        ]
         stated = distribution.metadata.get("License-Expression") or distribution.metadata.get("License") or ""
-        texts = [file.locate().read_text(encoding="utf-8", errors="replace") for file in files if file.suffix != ".pyc"]
+        texts = [
+            file.locate().read_text(encoding="utf-8", errors="replace")
+            for file in files
+            if file.suffix != ".pyc"
+        ]
         sections.append("\n\n".join([f"{name} {distribution.version}", *(texts or [stated])]))
     (MADE / "THIRD-PARTY-LICENSES.txt").write_text(f"\n\n{'=' * 100}\n\n".join(sections), encoding="utf-8")
 
 
 def smoke_test(programs: Path) -> None:
-    """The window opens a workbook and writes a PDF; the command line fits both models and writes every format."""
+    """The window opens a workbook and writes a PDF; the command line fits both models and writes
+    every format."""
     with tempfile.TemporaryDirectory(suffix=" Größe") as name:
         folder = Path(name)
         for file in (FOLDER / "examples").glob("mood.*"):
@@ -77,10 +87,19 @@ def smoke_test(programs: Path) -> None:
         if sys.platform == "linux" and "DISPLAY" not in environment:
             environment["QT_QPA_PLATFORM"] = "offscreen"
         outputs = [f"--out=r.{suffix}" for suffix in ("json", "docx", "xlsx", "R")]
-        for program, *arguments in ["samescale-gui", "mood.toml", "--export=r.pdf"], ["samescale", "run", "mood.toml", *outputs]:
-            subprocess.run([programs / program, *arguments], cwd=folder, env=environment, check=True, timeout=300)
+        for program, *arguments in (
+            ["samescale-gui", "mood.toml", "--export=r.pdf"],
+            ["samescale", "run", "mood.toml", *outputs],
+        ):
+            subprocess.run(
+                [programs / program, *arguments], cwd=folder, env=environment, check=True, timeout=300
+            )
         results = json.loads((folder / "r.json").read_text(encoding="utf-8"))
-        found = results["cfa"]["flagged"], results["irt"]["scales"][0]["flagged"], (folder / "r.pdf").read_bytes()[:4]
+        found = (
+            results["cfa"]["flagged"],
+            results["irt"]["scales"][0]["flagged"],
+            (folder / "r.pdf").read_bytes()[:4],
+        )
         if found != (["distressed"], ["distressed"], b"%PDF"):
             sys.exit(f"The built application gave {found}.")
 
@@ -98,7 +117,9 @@ def pack_windows() -> None:
     compiler = shutil.which("iscc") or Path(os.environ["PROGRAMFILES(X86)"], "Inno Setup 6", "ISCC.exe")
     subprocess.run([compiler, f"/DVersion={__version__}", HERE / "windows.iss"], check=True)
     target = MADE / "installed"
-    subprocess.run([DIST / f"{NAME}-setup.exe", "/VERYSILENT", "/SUPPRESSMSGBOXES", f"/DIR={target}"], check=True)
+    subprocess.run(
+        [DIST / f"{NAME}-setup.exe", "/VERYSILENT", "/SUPPRESSMSGBOXES", f"/DIR={target}"], check=True
+    )
     smoke_test(target)
     subprocess.run(["reg", "query", r"HKCU\Software\Classes\.samescale"], check=True)
 
@@ -107,7 +128,9 @@ def pack_macos() -> None:
     stage, mount, image = MADE / "image", MADE / "mounted", DIST / f"{NAME}-{platform.machine()}.dmg"
     shutil.copytree(DIST / "SameScale.app", stage / "SameScale.app", symlinks=True)
     (stage / "Applications").symlink_to("/Applications")
-    subprocess.run(["hdiutil", "create", "-volname", "SameScale", "-srcfolder", stage, "-ov", image], check=True)
+    subprocess.run(
+        ["hdiutil", "create", "-volname", "SameScale", "-srcfolder", stage, "-ov", image], check=True
+    )
     subprocess.run(["hdiutil", "attach", "-nobrowse", "-mountpoint", mount, image], check=True)
     try:
         smoke_test(mount / "SameScale.app" / "Contents" / "MacOS")
@@ -120,7 +143,9 @@ def main() -> None:
     MADE.mkdir(parents=True)
     draw_icon()
     gather_licences()
-    PyInstaller.__main__.run([str(HERE / "samescale.spec"), "--noconfirm", f"--distpath={DIST}", f"--workpath={MADE.parent}"])
+    PyInstaller.__main__.run(
+        [str(HERE / "samescale.spec"), "--noconfirm", f"--distpath={DIST}", f"--workpath={MADE.parent}"]
+    )
     {"linux": pack_linux, "win32": pack_windows, "darwin": pack_macos}[sys.platform]()
     print(f"Built and tried: {DIST}")
 

@@ -54,7 +54,9 @@ def provide_qt_libraries() -> None:
         if shutil.which(installer[0]):
             command = [*installer, *dict.fromkeys(QT_LIBRARIES[name][position] for name in missing)]
             if os.geteuid():
-                sys.exit(f"Qt needs some system libraries. Run this, then try again:\n\n  sudo {' '.join(command)}")
+                sys.exit(
+                    f"Qt needs some system libraries. Run this, then try again:\n\n  sudo {' '.join(command)}"
+                )
             if installer[0] == "apt-get":
                 subprocess.run(["apt-get", "update"], check=True)
             subprocess.run(command, check=True, env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"})
@@ -71,7 +73,11 @@ def provide_environment(extra: str) -> None:
     print("Setting up SameScale's environment. This takes a minute or two, once.", flush=True)
     if not shutil.which("pip", path=str(PROGRAMS)):
         subprocess.run([sys.executable, "-m", "venv", ENVIRONMENT], check=True)
-    subprocess.run([PYTHON, "-m", "pip", "install", "--quiet", "--editable", f".[{extra}]" if extra else "."], check=True, cwd=ROOT)
+    subprocess.run(
+        [PYTHON, "-m", "pip", "install", "--quiet", "--editable", f".[{extra}]" if extra else "."],
+        check=True,
+        cwd=ROOT,
+    )
     stamp.write_text(state)
 
 

@@ -130,9 +130,9 @@ class Session(QObject):
         self.results, self.document, self.fault, self.outdated = None, None, fault, False
         self._announce()
 
-    def cancelled(self) -> None:
+    def interrupted(self, why: str) -> None:
         if self.is_open and self.outdated:
-            self._refused(InputError("The fit was cancelled.", "", Remedy("refit", "Fit again")))
+            self._refused(InputError(why, "", Remedy("refit", "Fit again")))
 
     def _announce(self) -> None:
         self.results_changed.emit()

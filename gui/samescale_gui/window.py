@@ -132,6 +132,8 @@ class MainWindow(QMainWindow):
     def _show_unexpected(self, fault: BaseException) -> None:
         if self.workspace:
             self.workspace.files.keep_for_recovery()
+            if not self.workspace.session.fitter.busy:
+                self.workspace.session.interrupted("An unexpected error stopped the fit.")
         show_unexpected(self, fault)
 
     def set_theme(self, name: str) -> None:
@@ -158,7 +160,7 @@ class MainWindow(QMainWindow):
     def _cancel(self) -> None:
         for worker in self._shown_workers:
             worker.cancel()
-        self.when_ready(lambda workspace: workspace.session.cancelled())
+        self.when_ready(lambda workspace: workspace.session.interrupted("The fit was cancelled."))
         self.status.setText("Cancelled.")
 
     def export_and_quit(self, path: Path, report: Path) -> None:

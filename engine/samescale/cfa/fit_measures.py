@@ -44,10 +44,11 @@ def summarise(
     fit, estimator, null = row.fit, row.fit.estimator, row.fit.estimator.null
     chi2, df, n_blocks = fit.chi2, fit.df, fit.layout.n_blocks
     scaled = float(estimator.scaled(fit)) if estimator.robust and fit.converged else np.nan
+    factor = chi2 / scaled if estimator.name == "MLR" and scaled > 0 else 1.0
     cfi_robust = rmsea_robust = np.nan
     if estimator.name == "MLR" and estimator.complete and scaled > 0:
         # Brosseau-Liard and Savalei (2014): the noncentrality is chi-square minus df times the scaling factor.
-        factor, null_factor = chi2 / scaled, null.chi2 / null.scaled
+        null_factor = null.chi2 / null.scaled
         cfi_robust = indices.cfi(chi2, factor * df, null.chi2, null_factor * null.df)
         rmsea_robust = indices.rmsea(scaled, df, estimator.n.sum(), n_blocks)[0] * factor**0.5
     loglik = estimator.loglik(fit.point) if fit.converged else np.nan
@@ -57,14 +58,15 @@ def summarise(
     reported = estimates(fit, scheme)
 
     def figures(
-        statistic: float, null_statistic: float
+        statistic: float, null_statistic: float, factor: float = 1.0
     ) -> tuple[float, float, float, float, float, float, float]:
+        """A mean-scaled statistic's RMSEA interval refers the unscaled one to `factor` times the df."""
         return (
             statistic,
             ChiSquare.of(statistic, df).p,
             indices.cfi(statistic, df, null_statistic, null.df),
             indices.tli(statistic, df, null_statistic, null.df),
-            *indices.rmsea(statistic, df, estimator.weights.sum(), n_blocks),
+            *indices.rmsea(statistic * factor, df * factor, estimator.weights.sum(), n_blocks),
         )
 
     return Model(
@@ -78,7 +80,7 @@ def summarise(
         n_parameters,
         df,
         *figures(chi2, null.chi2),
-        *figures(scaled, null.scaled),
+        *figures(scaled, null.scaled, factor),
         cfi_robust,
         rmsea_robust,
         indices.cfi(chi2, df, null.invariant_chi2, null.invariant_df),

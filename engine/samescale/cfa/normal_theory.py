@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from samescale.analysis import Cfa
 from samescale.arrays import Array, chunks, diagonal, outer, to_correlations
 from samescale.cfa.estimator import Curvature, Estimator, Null
 from samescale.cfa.fitting import Fit
@@ -29,7 +30,9 @@ class _State:
 
 
 class NormalTheory(Estimator):
-    def __init__(self, sample: Sample, layout: Layout, robust: bool, wishart: bool) -> None:
+    def __init__(self, sample: Sample, layout: Layout, options: Cfa) -> None:
+        robust, wishart = options.estimator == "MLR", options.likelihood == "wishart"
+        self._fiml = options.missing == "fiml"
         self.name, self.robust, self._wishart, self._layout = "MLR" if robust else "ML", robust, wishart, layout
         self._has_means = all(summary.means is not None for summary in sample.summaries)
         counts, means, variances = (
@@ -146,7 +149,7 @@ class NormalTheory(Estimator):
         return information + d.mT @ (precision * self.weights[:, None, None] ** 0.5 @ d)
 
     def curvature(self, structure: Structure, point: Point) -> Curvature:
-        if not (self._gaps or self.robust):
+        if not (self._gaps or self._fiml or self.robust):
             expected = self.information(structure, point)
             return Curvature(expected, expected, None)
         state = point.state
@@ -167,6 +170,9 @@ class NormalTheory(Estimator):
         mixed = (u.mT @ wv) * (v.mT @ gu)
         joint = d.mT @ (wu * (state.mean_slope[:, None, :] @ v) + wv * (state.mean_slope[:, None, :] @ u))
         excess = (u.mT @ wu) * (v.mT @ gv) + (v.mT @ wv) * (u.mT @ gu) + mixed + mixed.mT + joint + joint.mT
+        observed = expected + excess - bend
+        if not self.robust:
+            return Curvature(observed, observed, None)
 
         def outer_product(b: int) -> Array:
             meat, constant, pulled = (
@@ -180,9 +186,7 @@ class NormalTheory(Estimator):
                 meat += scores.T @ scores
             return meat
 
-        return Curvature(
-            expected + excess - bend, expected, np.array(each(outer_product, blocks, self._cells * 5))
-        )
+        return Curvature(observed, expected, np.array(each(outer_product, blocks, self._cells * 5)))
 
     def chi_squares(self, point: Point) -> Array:
         return np.maximum(point.state.deviances - self._saturated_deviances, 0)

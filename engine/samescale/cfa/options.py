@@ -44,7 +44,7 @@ def resolve(options: Cfa, sample: Sample, n_categories: Array) -> tuple[Cfa, lis
                 notices.append(Notice("ordinal-as-continuous", "warning", text))
     has_gaps = any(np.isnan(group).any() for group in sample.responses)
     missing: str = options.missing
-    if missing == "auto" or not has_gaps:
+    if missing == "auto" or sample.summaries or (missing == "pairwise" and not has_gaps):
         wanted = (
             "pairwise" if estimator == "WLSMV" else "listwise" if options.likelihood == "wishart" else "fiml"
         )

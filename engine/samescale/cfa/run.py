@@ -42,7 +42,7 @@ def prepare(sample: Sample, options: Cfa) -> tuple[Fitter, Categories | None]:
         estimator = ordinal = LeastSquares(categories, layout)
         start = starting_values(layout, ordinal, ordinal.thresholds)
     else:
-        estimator = NormalTheory(sample, layout, options.estimator == "MLR", options.likelihood == "wishart")
+        estimator = NormalTheory(sample, layout, options)
         start = starting_values(layout, estimator, None)
     return Fitter(layout, estimator, start), categories
 

@@ -21,11 +21,14 @@ from samescale.progress import Cancelled, checkpoint
 
 MAX_UNPACKED = 3_000_000_000
 MAX_COMPRESSION = 150  # real sheets pack by a factor of 5 to 40
+_LOCKED = "The workbook is password-protected. Save a copy without the password."
 _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>/]*><(?!/)')
 
 
 def open_workbook(content: bytes) -> tuple[calamine.CalamineWorkbook, list[calamine.SheetMetadata]]:
+    if content.startswith(b"\xd0\xcf") and "EncryptedPackage".encode("utf-16-le") in content:
+        raise InputError(_LOCKED, "data.file")
     with _reading():
         if zipfile.is_zipfile(io.BytesIO(content)):
             _check_archive(zipfile.ZipFile(io.BytesIO(content)))
@@ -37,13 +40,19 @@ def read_workbook(content: bytes, options: Data, wanted: Sequence[str]) -> Table
     book, sheets = open_workbook(content)
     names = tuple(sheet.name for sheet in sheets)
 
+    knows_merges = b"opendocument" not in content[:200]  # the reader has none for ods
+
     def read(name: str, key: str = "data.sheet") -> Table:
         match = next((known for known in names if cells.fold(known) == cells.fold(name)), None)
         if match is None:
             raise InputError(
                 f'The workbook has no sheet "{name}". {suggestion(name, names)}', key, IMPORT_OPTIONS
             )
-        return _read_sheet(book, Detected(names, match), options, wanted)
+        with _reading():
+            sheet = book.get_sheet_by_name(match, load_merged_cells=knows_merges)
+        return _read_sheet(
+            sheet, sheet.merged_cell_ranges if knows_merges else [], Detected(names, match), options, wanted
+        )
 
     if options.sheets:
         return _stack({name: read(name, "data.sheets") for name in options.sheets}, names)
@@ -65,9 +74,7 @@ def _reading() -> Iterator[None]:
     try:
         yield
     except calamine.PasswordError:
-        raise InputError(
-            "The workbook is password-protected. Save a copy without the password.", "data.file"
-        ) from None
+        raise InputError(_LOCKED, "data.file") from None
     except (InputError, Cancelled, KeyboardInterrupt):
         raise
     except BaseException as fault:  # the reader's panics do not derive from Exception
@@ -104,16 +111,19 @@ def _extent(references: Sequence[tuple[bytes, bytes]]) -> tuple[int, int]:
 
 
 def _read_sheet(
-    book: calamine.CalamineWorkbook, detected: Detected, options: Data, wanted: Sequence[str]
+    sheet: calamine.CalamineSheet,
+    merges: Sequence[tuple[tuple[int, int], tuple[int, int]]],
+    detected: Detected,
+    options: Data,
+    wanted: Sequence[str],
 ) -> Table:
     with _reading():
-        sheet = book.get_sheet_by_name(str(detected.sheet), load_merged_cells=True)
         check_size(sheet.height, sheet.width)
         grid = _grid(sheet)
     head = [[cells.spell(cell) for cell in row] for row in grid[:HEAD_ROWS]]
     header = find_header(head, options.header_row, wanted)
     left = sheet.start[1] if sheet.start else 0
-    for (top, column), (bottom, last) in sheet.merged_cell_ranges or ():
+    for (top, column), (bottom, last) in merges:
         if column == last and header.body <= top < len(grid) and 0 <= column - left < grid.shape[1]:
             grid[top : bottom + 1, column - left] = grid[top, column - left]
     usual = cells.decimal_mark(

@@ -19,7 +19,7 @@ def tli(chi2: float, df: int, null_chi2: float, null_df: int) -> float:
     return (null_chi2 / null_df - chi2 / df) / (null_chi2 / null_df - 1)
 
 
-def rmsea(chi2: float, df: int, n: float, n_groups: int) -> tuple[float, float, float]:
+def rmsea(chi2: float, df: float, n: float, n_groups: int) -> tuple[float, float, float]:
     """sqrt(groups x noncentrality / (n x df)), and its 90% interval."""
     if df <= 0 or math.isnan(chi2):
         return math.nan, math.nan, math.nan

@@ -76,7 +76,7 @@ def _headline(verdicts: Sequence[Verdict], groups: str) -> tuple[str, Tone]:
     start = f"The {groups} can be compared"
     end = f", once the bias in {_named(flagged, 4)} is accounted for." if flagged else "."
     if len(judged) < len(verdicts) or any(
-        {"poor-fit", "untested"} & set(verdict.caveats) for verdict in judged
+        {"poor-fit", "untested", "minority"} & set(verdict.caveats) for verdict in judged
     ):
         return f"{start} only with caution{end}", "caution"
     if flagged or any(verdict.caveats for verdict in judged):
@@ -131,6 +131,9 @@ def _caveats(verdicts: Sequence[Verdict], groups: str) -> list[str]:
         "untested": "By {0}, the tied model could not be tested against a sound freer one, so invariance "
         "is not "
         "confirmed.",
+        "minority": "By {0}, the tied items are no majority, so the comparison rests on your judgement that "
+        "they are "
+        "unbiased.",
         "diffuse": f"By {{0}}, the overall test still detects differences between the {groups} among the tied "
         "items.",
     }

@@ -1,5 +1,7 @@
 """Each method's verdict on each factor. No verdict comes from a broken model, or from loadings alone."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,7 +15,7 @@ from samescale.irt.records import Scale
 
 # From best to worst. "unresolved": tied items still differ. "no-anchors": too few are left to trust.
 Outcome = Literal["invariant", "partial", "unresolved", "no-anchors", "no-means", "broken"]
-Caveat = Literal["poor-fit", "untested", "diffuse"]
+Caveat = Literal["poor-fit", "untested", "diffuse", "minority"]
 
 
 @dataclass(frozen=True)
@@ -42,12 +44,19 @@ class Evidence:
     total_bias: tuple[TotalBias, ...]
 
 
-def _outcome(flagged: list[str], doubtful: list[str], items: tuple[str, ...], searched: bool) -> Outcome:
-    if not majority_stays(range(len(items)), [items.index(item) for item in flagged]) or (
-        doubtful and searched
-    ):
+def _outcome(
+    flagged: Sequence[str], doubtful: Sequence[str], latent: Sequence[Latent], searched: bool
+) -> Outcome:
+    if doubtful:
+        return "no-anchors" if searched else "unresolved"
+    if any(math.isnan(row.mean) for row in latent) or not latent:  # nothing tied links some group to the rest
         return "no-anchors"
-    return "unresolved" if doubtful else "partial" if flagged else "invariant"
+    return "partial" if flagged else "invariant"
+
+
+def _minority(flagged: Sequence[str], items: Sequence[str]) -> tuple[Caveat, ...]:
+    """The search keeps a majority tied; the user, who may know the anchors from theory, need not."""
+    return () if majority_stays(range(len(items)), [items.index(item) for item in flagged]) else ("minority",)
 
 
 def _caveats(poor: bool, sound: bool, tests: list[ChiSquare]) -> tuple[Caveat, ...]:
@@ -74,11 +83,13 @@ def judge_cfa(cfa: CfaResults, design: Design) -> list[Evidence]:
         flagged = [item for item in items if item in cfa.flagged]
         doubtful = [item for item in items if any(cell.doubtful and cell.item == item for cell in cfa.board)]
         latent = tuple(row for row in cfa.latent if row.factor == factor)
-        outcome = _outcome(flagged, doubtful, items, cfa.searched)
+        outcome = _outcome(flagged, doubtful, latent, cfa.searched)
         outcome = "broken" if not final.admissible else outcome if cfa.has_means else "no-means"
         found.append(
             Evidence(
-                Verdict("CFA", factor, outcome, caveats, tuple(flagged), tuple(doubtful)),
+                Verdict(
+                    "CFA", factor, outcome, caveats + _minority(flagged, items), tuple(flagged), tuple(doubtful)
+                ),
                 items,
                 latent,
                 tuple(row for row in cfa.latent_unadjusted if row.factor == factor),
@@ -93,10 +104,17 @@ def judge_irt(scale: Scale) -> Evidence:
     baseline, invariant, partial = scale.models
     doubtful = [cell.item for cell in scale.board if cell.doubtful]
     outcome = (
-        _outcome(list(scale.flagged), doubtful, scale.items, scale.searched) if partial.admissible else "broken"
+        _outcome(scale.flagged, doubtful, partial.latent, scale.searched) if partial.admissible else "broken"
     )
     poor = is_poor(baseline.c2_p, baseline.cfi, baseline.rmsea, baseline.srmsr)
     caveats = _caveats(poor, baseline.admissible, [partial.change] if partial.change else [])
-    verdict = Verdict("IRT", scale.name, outcome, caveats, scale.flagged, tuple(doubtful))
+    verdict = Verdict(
+        "IRT",
+        scale.name,
+        outcome,
+        caveats + _minority(scale.flagged, scale.items),
+        scale.flagged,
+        tuple(doubtful),
+    )
     unadjusted = invariant.latent if invariant.admissible else ()
     return Evidence(verdict, scale.items, partial.latent, unadjusted, scale.bias, scale.total_bias)

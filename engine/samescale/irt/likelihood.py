@@ -18,7 +18,7 @@ from samescale.progress import checkpoint
 
 REACH = 6.0  # of the nodes, in each group's own SDs
 MAX_NODES = 301
-NEGLIGIBLE = 1e-6  # posterior mass at a node, for the observed information
+NEGLIGIBLE = 1e-8  # posterior mass at a node, for the observed information
 
 
 @dataclass(frozen=True, eq=False)

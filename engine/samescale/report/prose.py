@@ -247,6 +247,9 @@ def _conclusion(found: Evidence, differs: dict[str, str], names: Names) -> str:
             "means "
             "are not compared.",
         }[verdict.outcome]
+    minority = "The tied items were no majority, so this rests on the assumption that they are unbiased." * (
+        "minority" in verdict.caveats
+    )
     parts = [f"For {factor}, no item was found to be biased."]
     if verdict.flagged and found.bias:
         sizes = []
@@ -268,4 +271,4 @@ def _conclusion(found: Evidence, differs: dict[str, str], names: Names) -> str:
                 f"The latent mean of {row.group} minus that of {sample.groups[0]} was {mean} SD, 95% CI "
                 f"[{low}, {high}], {p_value(row.mean_p)}."
             )
-    return _sentences(*parts)
+    return _sentences(*parts, minority)

@@ -163,18 +163,15 @@ def _mirt(scale: Scale, results: Results) -> Iterator[str]:
     yield (
         "calibrate <- function(...) multipleGroup(answers[-1], 1, factor(answers$group, unique(answers$group)),"
     )
-    yield (
-        f'  itemtype = "graded", invariance = c({anchors}, "free_means", "free_var"), quadpts = 121, TOL '
-        "= 1e-6,"
-    )
+    yield (f'  itemtype = "graded", invariance = c({anchors}, "free_means"), quadpts = 121, TOL = 1e-6,')
     yield "  technical = list(NCYCLES = 10000, theta_lim = c(-7, 7)), verbose = FALSE, ...)"
     yield 'parameters <- calibrate(pars = "values")'
     for g, sd in enumerate(requests(sample, results.analysis.methods()[1] or Irt())[factor].fixed_sds, 1):
-        if sd:
-            yield (
-                f'parameters[parameters$group == "g{g}" & parameters$name == "COV_11", c("value", "est")] <- '
-                f"list({sd**2}, FALSE)"
-            )
+        setting = f"list({sd**2}, FALSE)" if sd else f"list(1, {str(g > 1).upper()})"
+        yield (
+            f'parameters[parameters$group == "g{g}" & parameters$name == "COV_11", c("value", "est")] <- '
+            f"{setting}"
+        )
     yield from ["fit <- calibrate(pars = parameters)", "print(coef(fit, IRTpars = TRUE, simplify = TRUE))"]
     yield f'compare("GRM f{factor + 1} log-likelihood", {_number(partial.loglik)}, logLik(fit))'
     for row in partial.latent:

@@ -12,6 +12,8 @@ from samescale_gui.builder.lists import ItemList, VariableList
 from samescale_gui.session import Session
 from samescale_gui.widgets import button, column, configured, discard, row, tooltip
 
+MOST_WORDS = 25  # a column with more different texts holds remarks, not answers
+
 
 def _tool(text: str, name: str) -> QToolButton:
     return configured(QToolButton(), text=text, accessibleName=name, toolTip=tooltip(name))
@@ -69,9 +71,8 @@ class Factors(QWidget):
             state.analysis.data.group,
             *(c for columns in list(state.analysis.model.occasions.values())[1:] for c in columns),
         }
-        return editing.propose_factors(
-            [name for name, kind in state.kinds.items() if kind != "text" and name not in taken]
-        )
+        answers = [column.name for column in state.table.columns if len(column.texts) <= MOST_WORDS]
+        return editing.propose_factors([name for name in answers if name not in taken])
 
     def refresh(self, icons: Mapping[str, QIcon], tips: Mapping[str, str]) -> None:
         factors = self._factors()

@@ -1,0 +1,208 @@
+"""Closed forms, published figures, dense algebra, enumeration and numerical derivatives."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import stats
+
+from generate import analysis_of, factor_data, graded_data
+from samescale.cfa.bias import ItemScores
+from samescale.cfa.constraints import Hypothesis
+from samescale.cfa.polychoric import bivariate_cdf
+from samescale.cfa.run import prepare
+from samescale.data.categories import categorise
+from samescale.data.labelled import from_frame
+from samescale.data.selection import select
+from samescale.estimation import indices
+from samescale.estimation.arrow import Inverse
+from samescale.estimation.hypotheses import ChiSquare, ScoreTests, holm
+from samescale.estimation.search import search
+from samescale.estimation.threads import numerics
+from samescale.estimation.ties import Ties
+from samescale.irt import estimates
+from samescale.irt.calibration import Calibration
+from samescale.irt.graded import Items
+from samescale.irt.item_fit import category_by_sum
+from samescale.irt.overall_fit import _moments
+from samescale.irt.person_fit import fit_statistics
+
+
+@pytest.fixture(autouse=True)
+def _as_in_a_run():
+    with numerics():
+        yield
+
+
+def derivative(function, values, step=1e-5):
+    """By each element of `values`, on the last axis."""
+    moves = step * np.eye(values.size).reshape(-1, *values.shape)
+    return np.stack(
+        [(function(values + move) - function(values - move)) / (2 * step) for move in moves], axis=-1
+    )
+
+
+@pytest.mark.parametrize(
+    ("chi2", "df", "tli", "cfi"),
+    [(96.44, 18, 0.931, 0.952), (136.89, 19, 0.901, 0.928), (188.23, 20, 0.866, 0.897)],
+)
+def test_indices_of_the_1993_paper(chi2, df, tli, cfi):
+    assert indices.tli(chi2, df, 1661.46, 26) == approx(tli, abs=5e-4)
+    assert indices.cfi(chi2, df, 1661.46, 26) == approx(cfi, abs=5e-4)
+
+
+def test_rmsea_of_the_1993_paper_with_and_without_the_groups():
+    assert indices.rmsea(96.44, 18, 1138, 1)[0] == approx(0.062, abs=5e-4)
+    assert indices.rmsea(96.44, 18, 1138, 2)[0] == approx(0.088, abs=5e-4)
+
+
+def test_category_probabilities_of_the_1993_paper():
+    curves = Items(np.array([5])).curves(np.array([1.5, 3, 1.5, -1.5, -3, 0, 1]), np.zeros(1))
+    assert curves.probabilities[:, 0] == approx([0.05, 0.13, 0.64, 0.13, 0.05], abs=0.006)
+
+
+def test_holm():
+    assert holm([0.01, np.nan, 0.04, 0.03]) == approx([0.03, np.nan, 0.06, 0.06], nan_ok=True)
+
+
+def test_a_negative_difference_is_never_a_pass():
+    assert not ChiSquare.of(-3.0, 4).valid
+
+
+def test_the_search_names_rivals_and_respects_its_limit():
+    def tests(released):
+        statistics = {"a": 30.0, "b": 0.1 if "a" in released else 29.5, "c": 20.0, "d": 1.0}
+        return {key: ChiSquare.of(value, 1) for key, value in statistics.items() if key not in released}
+
+    path = search((), tests, lambda released, _: not released, lambda released, key: (*released, key), 0.05)
+    assert (path.final, path.steps[0].rivals, path.steps[0].threshold, path.unresolved) == (
+        ("a",),
+        ("b",),
+        0.0125,
+        ("c",),
+    )
+
+
+@pytest.mark.parametrize("rho", [-0.95, -0.3, 0.6, 0.99])
+def test_bivariate_normal(rho):
+    expected = stats.multivariate_normal(cov=[[1, rho], [rho, 1]]).cdf([0.4, -0.7])
+    assert bivariate_cdf(*np.array([[0.4], [-0.7], [rho]]))[0] == approx(expected, abs=1e-7)
+
+
+def test_block_arrow_algebra_equals_dense_algebra(rng):
+    roots = rng.normal(size=(2, 3, 6, 9))
+    information, meat = roots @ roots.mT
+    free = np.ones((3, 6), dtype=bool)
+    free[0, 4] = free[2, 1] = free[:, 5] = False
+    ties = Ties(free, np.array([0, 1, 0, -1, -1, -1]))
+    ids = np.where(ties.labels >= 0, ties.labels, 10 + np.arange(18).reshape(3, 6))[free]
+    spread = np.zeros((18, ties.n_free))
+    spread[free.ravel()] = ids[:, None] == np.unique(ids)
+    h, b = (np.einsum("bij,bc->bicj", m, np.eye(3)).reshape(18, 18) for m in (information, meat))
+    c = spread @ np.linalg.inv(spread.T @ h @ spread) @ spread.T
+    inverse, gradient, everything = Inverse(information, ties), rng.normal(size=(3, 6)), np.arange(18)
+    assert inverse(gradient).ravel() == approx(c @ gradient.ravel())
+    assert inverse.covariance.sandwich(meat).take(everything) == approx(c @ b @ c)
+    assert inverse.covariance.trace_with(meat) == approx(np.trace(c @ b))
+    q, slots = np.eye(18) - c @ h, np.array([6, 12])
+    score = (q.T @ gradient.ravel())[slots]
+    for given, variance in (None, q.T @ h @ q), (meat, q.T @ b @ q):
+        expected = score @ np.linalg.solve(variance[np.ix_(slots, slots)], score)
+        assert ScoreTests(gradient, inverse, given)([slots])[0].test.chi2 == approx(expected)
+
+
+def sample_of(frame, n_factors=1, **tables):
+    analysis = analysis_of(frame, n_factors, **tables)
+    return select(from_frame(frame, analysis.data), analysis), analysis
+
+
+@pytest.mark.parametrize(("estimator", "gaps"), [("MLR", 0), ("MLR", 0.15), ("WLSMV", 0.05)])
+def test_cfa_derivatives(rng, estimator, gaps):
+    frame = factor_data(rng, [150, 150], 6, 2, gaps=gaps, cuts=(-0.5, 0.5) if estimator == "WLSMV" else ())
+    sample, analysis = sample_of(
+        frame, 2, model={"residual_covariances": [["q1", "q4"]]}, cfa={"estimator": estimator}
+    )
+    fitter, categories = prepare(sample, analysis.cfa)
+    values = fitter.start + rng.normal(0, 0.03, fitter.start.shape)
+
+    def at(moved):
+        return fitter.estimator.evaluate(fitter.layout.block, moved)
+
+    assert at(values).gradient.ravel() == approx(derivative(lambda v: at(v).value, values), abs=1e-4)
+    if estimator == "MLR":
+        size = values.shape[1]
+        observed = fitter.estimator.curvature(fitter.layout.block, at(values)).for_errors
+        assert observed[1] == approx(-derivative(lambda v: at(v).gradient[1], values)[:, size:], abs=1e-3)
+    scores = ItemScores(fitter.fit(Hypothesis()), categories.scores if categories else ())
+    assert scores.average(values[:1])[1][0] == approx(
+        derivative(lambda v: scores.average(v)[0][0], values[:1]), abs=1e-6
+    )
+
+
+def test_grm_derivatives(rng):
+    frame = graded_data(rng, [200, 200], 4, 4, gaps=0.05)
+    frame["q2"] = (frame["q2"] > 2) * 1.0
+    sample, _ = sample_of(frame)
+    categories = categorise(sample.responses, sample.design.items)
+    calibration = Calibration(categories.codes, categories.counts, np.full((4, 4), 0.4), np.full(2, np.nan))
+    fit = calibration.invariant
+    likelihood, size = calibration.likelihood, calibration.items.size
+    values = fit.point.values + rng.normal(0, 0.05, (2, size))
+    point = likelihood.evaluate(values)
+    assert point.gradient.ravel() == approx(
+        derivative(lambda v: likelihood.evaluate(v).value, values), abs=1e-4
+    )
+    information = likelihood.on_parameters(likelihood.observed(point), point)
+    assert information[1] == approx(
+        -derivative(lambda v: likelihood.evaluate(v).gradient[1], values)[:, size:], abs=5e-3
+    )
+
+    def expected(moved):
+        return estimates.comparison(
+            replace(fit, optimum=replace(fit.optimum, point=replace(point, values=moved))), categories
+        ).own
+
+    assert expected(values).slopes[1] == approx(
+        derivative(lambda v: expected(v).means[1], values)[:, size:], abs=1e-6
+    )
+
+
+@pytest.fixture
+def small_test():
+    """Three items with every response pattern, and each pattern's probability at each node."""
+    items, z = Items(np.array([3, 2, 4])), np.linspace(-5, 5, 31)
+    values = np.array([1.2, 2.0, 0.8, 1, -1, 0.3, 1.5, 0, -2, 0.2, 0.9])
+    patterns = np.array(list(product(range(3), range(2), range(4))), dtype=np.int8)
+    curves = items.curves(values, z)
+    return items, values, z, patterns, curves, np.exp(items.one_hot(patterns) @ curves.log_probabilities)
+
+
+def test_c2_moments_and_sum_scores_by_enumeration(small_test):
+    items, _, z, patterns, curves, given_trait = small_test
+    weights = stats.norm.pdf(z) / stats.norm.pdf(z).sum()
+    chance, centres = given_trait @ weights, np.array([1, 0.4, 1.5])
+    first, second = np.triu_indices(3, 1)
+    centred = patterns - centres
+    statistics = np.hstack(
+        [patterns[:, items.of_threshold] >= items.rank[items.above], centred[:, first] * centred[:, second]]
+    )
+    means, covariance, _ = _moments(items, curves, z, weights, centres)
+    assert means == approx(chance @ statistics)
+    assert covariance == approx(np.cov(statistics.T, aweights=chance, ddof=0))
+    padded = np.zeros((3, 4, len(z)))
+    padded[items.of_category, items.rank] = curves.probabilities
+    joint = category_by_sum(padded, weights, 7)
+    assert joint[2, 1] == approx(
+        [chance[(patterns[:, 2] == 1) & (patterns.sum(axis=1) == s)].sum() for s in range(7)], abs=1e-12
+    )
+
+
+def test_person_fit_is_standard_at_the_true_trait(small_test):
+    items, values, z, patterns, _, given_trait = small_test
+    chance = given_trait[:, 19]
+    for statistic in fit_statistics(
+        items, values, items.one_hot(patterns) * 1.0, np.full(len(patterns), z[19])
+    ):
+        assert (chance @ statistic, chance @ statistic**2) == approx((0, 1), abs=1e-9)
