@@ -108,11 +108,14 @@ def large_files(watch: Stopwatch, folder: Path) -> None:
 
     alone = min(library_alone() for _ in range(3))
     model = workspace.grid.model
-    ours = watch.report(
-        "A workbook of a million cells, into the grid",
-        lambda: watch.window.open_path(folder / "large.xlsx"),
-        lambda: model.rowCount() == 40_000,
-    )
+
+    def into_the_grid() -> tuple[float, float]:
+        opened: list[bool] = []
+        workspace.files.opened.connect(lambda: opened.append(True))
+        return watch.run(lambda: watch.window.open_path(folder / "large.xlsx"), lambda: opened)
+
+    ours, stall = min(into_the_grid() for _ in range(3))
+    print(f"| A workbook of a million cells, into the grid (best of 3) | {ours:.2f} | {stall:.2f} |")
     print(f"| The same by python-calamine alone (ratio {ours / alone:.2f}) | {alone:.2f} | |")
     frame = graded_data(rng, [250_000] * 4, 12, shifts=[0.4, *[0] * 11])
     frame.to_csv(folder / "long.csv", index=False, float_format="%g")

@@ -14,30 +14,31 @@ import numpy as np
 
 from generate import analysis_of, factor_data, graded_data
 
-# people per group, groups, items, factors, share of gaps, ratings or scores
+# people per group, groups, items, factors, share of gaps, answer categories (0: continuous)
 SHAPES = {
-    "people-1x": (1250, 4, 30, 1, 0, True),
-    "people-10x": (12_500, 4, 30, 1, 0, True),
-    "groups-10x": (1250, 40, 30, 1, 0, True),
-    "half-million": (12_500, 40, 30, 1, 0, True),
-    "100-items-10-factors": (2000, 2, 100, 10, 0, True),
-    "100-items-one-scale": (1000, 2, 100, 1, 0, True),
-    "own-patterns": (5000, 2, 30, 3, 0.2, False),
-    "100-items-own-patterns": (1500, 2, 100, 10, 0.05, False),
-    "100-groups": (300, 100, 12, 2, 0.01, True),
-    "200-items": (1500, 2, 200, 10, 0, False),
+    "people-1x": (1250, 4, 30, 1, 0, 5),
+    "people-10x": (12_500, 4, 30, 1, 0, 5),
+    "groups-10x": (1250, 40, 30, 1, 0, 5),
+    "half-million": (12_500, 40, 30, 1, 0, 5),
+    "100-items-10-factors": (2000, 2, 100, 10, 0, 5),
+    "100-items-one-scale": (1000, 2, 100, 1, 0, 5),
+    "own-patterns": (5000, 2, 30, 3, 0.2, 0),
+    "100-items-own-patterns": (1500, 2, 100, 10, 0.05, 0),
+    "100-groups": (300, 100, 12, 2, 0.01, 5),
+    "200-items-with-gaps": (1500, 2, 200, 10, 0.01, 0),
+    "200-four-point-items": (1500, 2, 200, 10, 0.01, 4),
 }
 
 
 def main() -> None:
     print("| Shape | People | Groups | Items | Seconds | Peak MB |\n|" + "---|" * 6)
     for name in sys.argv[1:] or SHAPES:
-        n, n_groups, n_items, n_factors, gaps, ratings = SHAPES[name]
+        n, n_groups, n_items, n_factors, gaps, categories = SHAPES[name]
         rng, shifts = np.random.default_rng(4), 0.4 * (np.arange(n_items) % 10 == 0)
-        if ratings and n_factors == 1:
-            frame = graded_data(rng, [n] * n_groups, n_items, shifts=shifts, gaps=gaps)
+        if categories and n_factors == 1:
+            frame = graded_data(rng, [n] * n_groups, n_items, categories, shifts=shifts, gaps=gaps)
         else:
-            cuts = (-1.2, -0.4, 0.4, 1.2) if ratings else ()
+            cuts = tuple(np.linspace(-1.2, 1.2, categories - 1)) if categories else ()
             frame = factor_data(rng, [n] * n_groups, n_items, n_factors, shifts=shifts, cuts=cuts, gaps=gaps)
         with tempfile.TemporaryDirectory() as folder:
             frame.to_csv(Path(folder, "data.csv"), index=False, float_format="%.4g")

@@ -27,9 +27,9 @@ from samescale_resources import FOLDER, ICON
 HERE = Path(__file__).resolve().parent
 MADE, DIST = HERE.parent / "build" / "made", HERE.parent / "dist"
 NAME = f"SameScale-{__version__}"
-QT_NOTICE = """Qt and PySide6 are used under the GNU Lesser General Public License, version 3, whose text follows
-with that of the GPL, which it builds on. They are separate, unmodified libraries in this folder, and you
-may replace them. Their source code is published by the Qt Project."""
+QT_NOTICE = """Qt and PySide6 are used under the GNU Lesser General Public License, version 3. Its text
+follows, with that of the GPL, which it builds on. They are separate, unmodified libraries in this
+folder, and you may replace them. Their source code is published by the Qt Project."""
 
 
 def draw_icon() -> None:

@@ -101,6 +101,13 @@ def test_difference_tests_of_very_large_ordinal_models_agree_with_the_dense_ones
     )
 
 
+def test_the_estimated_scaling_of_very_wide_models_agrees_with_the_exact_one(rng, monkeypatch):
+    frame = factor_data(rng, [600, 600], 30, 3, skewed=True, gaps=0.05)
+    exact = run(frame, 3, cfa={"search": False}).cfa.models[0].chi2_scaled
+    monkeypatch.setattr("samescale.cfa.saturated.MOST_ITEMS_EXACT", 0)
+    assert run(frame, 3, cfa={"search": False}).cfa.models[0].chi2_scaled == approx(exact, rel=0.002)
+
+
 def test_occasions_recover_change_and_bias(rng):
     frame = occasion_data(rng, 5000, 5, 1, [0, 0.3, 0.6])
     frame["q2_t3"] += 0.4

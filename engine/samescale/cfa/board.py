@@ -5,22 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from samescale.cfa.constraints import Release, all_releases, columns_of
-from samescale.cfa.records import Cell, Model
+from samescale.cfa.records import Cell
 from samescale.cfa.sequence import ModelSequence
 from samescale.estimation.hypotheses import ChiSquare, wald_equality
 
 
-def board(
-    sequence: ModelSequence, models: Sequence[Model], free: frozenset[Release], groups: Sequence[str]
-) -> list[Cell]:
+def board(sequence: ModelSequence, free: frozenset[Release], groups: Sequence[str]) -> list[Cell]:
     """A kind's evidence comes from the first model that ties it, with the search's releases applied."""
     layout = sequence.final.fit.layout
     design = layout.design
-    found = {row.step.released: row.step.test for row in sequence.rows if row.step}
+    found = {step.released: step.test for step in sequence.steps}
     tests = {
         (kind, constraint.item, constraint.factor): constraint
         for kind, row in sequence.last.items()
-        for constraint in models[sequence.rows.index(row)].constraints
+        for constraint in sequence.models[row].constraints
         if constraint.kind == kind
     }
     cells = []

@@ -73,7 +73,7 @@ def summarise(
         row.name,
         row.kind,
         _reason(row),
-        row.step is not None or row.name.startswith("partial"),
+        row.released is not None or row.name.startswith("partial"),
         fit.converged,
         not fit.faults,
         problems(fit, groups),
@@ -98,7 +98,7 @@ def summarise(
 def _change(row: Row) -> ChiSquare | None:
     if row.previous is None:
         return None
-    if row.step is None:
+    if row.released is None:
         return row.fit.against(row.previous.fit)
     test = row.previous.fit.against(row.fit)
     # Releasing a gross misfit can turn the 2001 scaling factor negative; that of Satorra (2000) cannot.
@@ -106,8 +106,8 @@ def _change(row: Row) -> ChiSquare | None:
 
 
 def _reason(row: Row) -> str:
-    if row.step:
-        return f"Releases the {describe(row.step.released, row.fit.layout.design)}"
+    if row.released:
+        return f"Releases the {describe(row.released, row.fit.layout.design)}"
     if row.kind is None or row.previous is None:
         return "The same factors, nothing tied"
     if row.fit.df == row.previous.fit.df:

@@ -1,7 +1,8 @@
 """Fitting one hypothesis, and what follows from a single fit: errors, score tests and admissibility."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -111,6 +112,11 @@ class Fit:
                 faults.append((fault, -1 if self.layout.over_time else int(block), -1))
         return tuple(faults) or ((("singular", -1, -1),) if self.inverse is None else ())
 
+    def forget(self) -> None:
+        """Drop the large matrices; they are computed again if anything asks for them."""
+        for name in "curvature", "inverse", "covariance", "score_tests":
+            vars(self).pop(name, None)
+
     def against(self, free: "Fit") -> ChiSquare:
         """The test of this model against a freer one in which it is nested."""
         df = self.df - free.df
@@ -126,12 +132,14 @@ class Fit:
         """Satorra's (2000) difference test from the curvature of one solution: its weights are the
         eigenvalues of (C_free - C_restricted) B."""
         df, curvature = self.df - free.df, at.curvature
-        large, small = (try_inverse(curvature.for_errors, fit.ties) for fit in (free, self))
         statistic = self.chi2 - free.chi2
-        if large is None or small is None:
-            return ChiSquare.unavailable(df, "one of the two models is not identified in these data")
         if curvature.meat is None or df <= 0 or not statistic > 0:
             return ChiSquare.of(statistic, df)
+        large, small = (
+            at.inverse if fit is at else try_inverse(curvature.for_errors, fit.ties) for fit in (free, self)
+        )
+        if large is None or small is None:
+            return ChiSquare.unavailable(df, "one of the two models is not identified in these data")
         difference = large.covariance.minus(small.covariance)
         trace = difference.trace_with(curvature.meat)
         if not shifted:
@@ -149,7 +157,7 @@ class Fitter:
     start: Array
     _done: dict[bytes, Fit] = field(default_factory=dict)
 
-    def fit(self, hypothesis: Hypothesis, parent: Fit | None = None, tolerance: float = 1e-9) -> Fit:
+    def fit(self, hypothesis: Hypothesis, parent: Fit | None = None) -> Fit:
         layout = self.layout
         constraints = constrain(layout, hypothesis)
         ties = layout.ties(constraints.tied, constraints.fixed)
@@ -165,7 +173,7 @@ class Fitter:
                 start, np.where(constraints.fixed, fixed_values(layout), layout.by_unit(start))
             )
             if point := self._evaluate(ties.equalise(start, self.estimator.n)):
-                optima.append(self._climb(point, ties, tolerance))
+                optima.append(self._climb(point, ties))
                 # From a broken parent the climb can end on a ridge or a lesser peak: try afresh as well.
                 if optima[-1].converged and not (parent and parent.faults):
                     break
@@ -174,17 +182,34 @@ class Fitter:
         self._done[ties.key] = Fit(layout, self.estimator, hypothesis, constraints, ties, point, best.converged)
         return self._done[ties.key]
 
+    def fit_latent(self, parent: Fit, kind: str, factor: int) -> Fit:
+        """`parent` with one factor's mean or variance tied as well, from its own solution and information."""
+        layout, hypothesis = self.layout, replace(parent.hypothesis, latent=(kind, factor))
+        constraints, column = constrain(layout, hypothesis), layout.unit.span[kind].start + factor
+        ties, values = layout.ties(constraints.tied, constraints.fixed), parent.point.values
+        if parent.inverse:
+            solver, start = parent.inverse.holding(
+                layout.slots[1:, column], values, fixed_values(layout)[column]
+            )
+            point = self._evaluate(start)
+            if (
+                point
+                and (optimum := self._climb(point, ties, solver=solver, tolerance=1e-6, far=0.4)).converged
+            ):
+                return Fit(layout, self.estimator, hypothesis, constraints, ties, optimum.point, True)
+        return self.fit(hypothesis, parent)
+
     def _evaluate(self, values: Array) -> Point | None:
         point = self.estimator.evaluate(self.layout.block, values)
         return point if point and np.isfinite(point.value) else None
 
-    def _climb(self, point: Point, ties: Ties, tolerance: float) -> Optimum:
+    def _climb(self, point: Point, ties: Ties, **settings: Any) -> Optimum:
         return maximise(
             self._evaluate,
             lambda at: steadied(self.estimator.information(self.layout.block, at), ties),
             point,
-            tolerance=tolerance,
             runaway=lambda values: bool(np.abs(values).max() > RUNAWAY),
+            **settings,
         )
 
     def _oriented(self, point: Point, constraints: Constraints) -> Point:

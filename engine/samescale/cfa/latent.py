@@ -1,7 +1,6 @@
 """Latent means and variances against the reference group, reliability, and scores on the common scale."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -40,7 +39,7 @@ def latent_tests(fitter: Fitter, final: Fit) -> list[LatentTest]:
     for kind in ("mean", "variance") if final.inverse else ():
         for factor in np.flatnonzero(linked_throughout(final.layout, final.constraints, kind)).tolist():
             checkpoint("CFA: comparing the factors")
-            tied = fitter.fit(replace(final.hypothesis, latent=(kind, factor)), final, tolerance=1e-6)
+            tied = fitter.fit_latent(final, kind, factor)
             test = tied.scaled_against(final, final, shifted=final.layout.ordinal)
             tests.append(LatentTest(kind, final.layout.design.factors[factor], test.chi2, test.df, test.p))
     return tests

@@ -1,6 +1,8 @@
 """WLSMV: diagonally weighted least squares on thresholds and polychoric correlations, with robust tests."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -20,6 +22,7 @@ from samescale.estimation.ties import Ties
 
 # Beyond this many free parameters a difference test is scaled at one solution, which needs no dense matrix.
 MAX_DENSE = 1500
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,21 +49,20 @@ class LeastSquares(Estimator):
         self._split = int((counts - 1).sum())
         self._pairs = np.triu_indices(len(counts), 1)
         self.thresholds = self._statistics[:, : self._split]
-        observed = np.array([part.observed & (np.diag(part.covariance) > 0) for part in parts])
+        sds = np.array([np.linalg.norm(part.root, axis=0) for part in parts])
+        observed = np.array([part.observed for part in parts]) & (sds > 0)
         self.n_moments = int(observed.sum())
-        variances = np.array([np.diag(part.covariance) for part in parts])
-        # Statistics are divided by their standard errors, so that Gamma becomes their correlation matrix.
-        self._precision = np.where(observed, np.sqrt(self.weights[:, None] / variances), 0)
-        self._gamma = [part.covariance for part in parts]
-        for gamma, inverse_sd in zip(self._gamma, self._precision / np.sqrt(self.weights[:, None])):
-            gamma *= outer(inverse_sd)
-        self._gamma_square = sum(float(np.vdot(gamma, gamma)) for gamma in self._gamma)
+        # Statistics are divided by their standard errors, so that Gamma = R'R becomes their correlation matrix.
+        inverse_sds = np.where(observed, 1 / sds, 0)
+        self._precision = inverse_sds * np.sqrt(self.weights / self.n)[:, None]
+        self._roots = [part.root * inverse_sd for part, inverse_sd in zip(parts, inverse_sds)]
+        self._gamma_square = sum(map(_trace_of_square, self._roots))
         self.means = np.zeros((len(self.n), len(counts)))
         self.covariances = self._square(self._statistics[:, self._split :], 1.0)
         self.covered = self._square(observed[:, self._split :], layout.present.reshape(len(self.n), -1)) > 0
         chi2 = float(((self._statistics * self._precision)[:, self._split :] ** 2).sum())
         df = int(observed[:, self._split :].sum())
-        square = sum(float((gamma[self._split :, self._split :] ** 2).sum()) for gamma in self._gamma)
+        square = sum(_trace_of_square(root[:, self._split :]) for root in self._roots)
         self.null = Null(chi2, df, scaled_and_shifted(chi2, df, df, square), np.nan, 0)
 
     def _square(self, pairs: Array, on_diagonal: Array | float) -> Array:
@@ -97,31 +99,36 @@ class LeastSquares(Estimator):
             values, -chi_squares.sum() / 2, gradient, _State(model, sds, correlations, statistics, chi_squares)
         )
 
-    def _jacobian(self, structure: Structure, point: Point) -> Array:
-        """(blocks, statistics, P) derivatives of the implied statistics, in their standard errors."""
+    def _per_block(self, structure: Structure, point: Point, use: Callable[[int, Array], Value]) -> list[Value]:
+        """`use` of each block's (statistics, P) derivatives of the implied statistics, in standard errors."""
         state, span = point.state, structure.span["threshold"]
-        u, v, d = (part / state.sds[:, :, None] for part in structure.derivatives(state.model))
-        stretch = u * v  # the relative change of each latent response's SD
-        items, (i, j) = structure.rows[span], self._pairs
-        implied = state.statistics[:, :, None]
-        thresholds = -d[:, items] - implied[:, : self._split] * stretch[:, items]
-        thresholds[:, np.arange(self._split), np.arange(span.start, span.stop)] = 1 / state.sds[:, items]
-        pairs = (
-            u[:, i] * v[:, j] + v[:, i] * u[:, j] - implied[:, self._split :] * (stretch[:, i] + stretch[:, j])
-        )
-        return np.concatenate([thresholds, pairs], axis=1) * self._precision[:, :, None]
+        derivatives = structure.derivatives(state.model)
+        items, split = structure.rows[span], self._split
+
+        def jacobian(b: int) -> Array:
+            u, v, d = (part[b] / state.sds[b, :, None] for part in derivatives)
+            stretch = u * v  # the relative change of each latent response's SD
+            rows = np.empty((state.statistics.shape[1], structure.size))
+            rows[:split] = -d[items] - state.statistics[b, :split, None] * stretch[items]
+            rows[np.arange(split), np.arange(span.start, span.stop)] = 1 / state.sds[b, items]
+            for part in chunks(len(self._pairs[0]), structure.size, 50_000):
+                i, j = (side[part] for side in self._pairs)
+                shrunk = state.correlations[b, i, j, None] * (stretch[i] + stretch[j])
+                rows[split:][part] = u[i] * v[j] + v[i] * u[j] - shrunk
+            rows *= self._precision[b, :, None]
+            return rows
+
+        return each(lambda b: use(b, jacobian(b)), range(len(self.n)), state.statistics.size * structure.size)
 
     def information(self, structure: Structure, point: Point) -> Array:
-        jacobian = self._jacobian(structure, point)
-        return jacobian.mT @ jacobian
-
-    def _spread(self, jacobian: Array) -> Array:
-        return np.array(each(lambda b: self._gamma[b] @ jacobian[b], range(len(self.n)), jacobian.size))
+        return np.array(self._per_block(structure, point, lambda _, jacobian: _gram(jacobian)))
 
     def curvature(self, structure: Structure, point: Point) -> Curvature:
-        jacobian = self._jacobian(structure, point)
-        information = jacobian.mT @ jacobian
-        return Curvature(information, information, jacobian.mT @ self._spread(jacobian))
+        parts = self._per_block(
+            structure, point, lambda b, jacobian: (_gram(jacobian), _gram(self._roots[b] @ jacobian))
+        )
+        information, meat = map(np.array, zip(*parts))
+        return Curvature(information, information, meat)
 
     def chi_squares(self, point: Point) -> Array:
         return point.state.chi_squares
@@ -137,12 +144,13 @@ class LeastSquares(Estimator):
         meat = fit.curvature.meat
         if fit.inverse is None or fit.covariance is None or meat is None:
             return np.nan
-        spread = self._spread(self._jacobian(fit.layout.block, fit.point))
+        roots = self._roots
+        spread = np.array(
+            self._per_block(fit.layout.block, fit.point, lambda b, j: _gram(roots[b].T @ (roots[b] @ j)))
+        )
         trace = self.n_moments - fit.inverse.covariance.trace_with(meat)
         square = (
-            self._gamma_square
-            - 2 * fit.inverse.covariance.trace_with(spread.mT @ spread)
-            + fit.covariance.trace_with(meat)
+            self._gamma_square - 2 * fit.inverse.covariance.trace_with(spread) + fit.covariance.trace_with(meat)
         )
         return scaled_and_shifted(fit.chi2, fit.df, trace, square)
 
@@ -155,7 +163,10 @@ class LeastSquares(Estimator):
         units = np.divide(1, self._precision, where=self._precision > 0, out=np.zeros_like(self._precision))[
             :, :, None
         ]
-        large, small = (self._jacobian(fit.layout.block, fit.point) * units for fit in (free, restricted))
+        large, small = (
+            np.array(self._per_block(fit.layout.block, fit.point, lambda _, j: j)) * units
+            for fit in (free, restricted)
+        )
         ties = free.ties
         carried = np.linalg.solve(
             _dense(large.mT @ large, ties, ties), _dense(large.mT @ small, ties, restricted.ties)
@@ -209,6 +220,15 @@ class LeastSquares(Estimator):
             return scores
 
         return each(modes, range(len(self.n)), self._cells)
+
+
+def _gram(matrix: Array) -> Array:
+    return matrix.T @ matrix
+
+
+def _trace_of_square(root: Array) -> float:
+    """tr((R'R)^2)."""
+    return float(np.linalg.norm(root @ root.T) ** 2)
 
 
 def _dense(blocks: Array, left: Ties, right: Ties) -> Array:

@@ -12,6 +12,7 @@ from samescale.cfa.estimator import Curvature, Estimator, Null
 from samescale.cfa.fitting import Fit
 from samescale.cfa.gaps import LOG_2PI, Gaps
 from samescale.cfa.layout import Layout
+from samescale.cfa.saturated import saturate, saturated_trace
 from samescale.cfa.structure import Matrices, Structure
 from samescale.data.sample import Sample, Summary
 from samescale.estimation.hypotheses import ChiSquare
@@ -58,7 +59,7 @@ class NormalTheory(Estimator):
         names = ["the sample"] if sample.over_time else [f'"{name}"' for name in sample.groups]
         if self._gaps:
             starts = list(zip(self._gaps, np.nan_to_num(means), np.nan_to_num(variances, nan=1)))
-            solutions = each(lambda start: start[0].saturate(*start[1:]), starts, self._cells * 10)
+            solutions = each(lambda start: saturate(*start), starts, self._cells * 10)
             for covered, gaps, name, solution in zip(self.covered, self._gaps, names, solutions):
                 if solution is None:
                     raise _too_little(f"The covariances of {name} cannot be estimated from its incomplete rows")
@@ -106,7 +107,7 @@ class NormalTheory(Estimator):
     def _saturated_trace(self) -> float:
         def trace(block: int) -> float:
             if self._gaps:
-                return self._gaps[block].saturated_trace(self.means[block], self.covariances[block])
+                return saturated_trace(self._gaps[block], self.means[block], self.covariances[block])
             # With complete rows, tr(inv(A) B) is the mean of (d^2 + p) / 2 over Mahalanobis distances d.
             deviations = self._rows[block] - self.means[block]
             distances = ((deviations @ np.linalg.inv(self.covariances[block])) * deviations).sum(axis=1)
@@ -156,14 +157,6 @@ class NormalTheory(Estimator):
         u, v, d = structure.derivatives(state.model)
         bend = structure.second_derivatives(state.model, state.slope, state.mean_slope)
         blocks, means = range(len(self.n)), state.model.means
-        if self._gaps:
-            parts = each(
-                lambda b: self._gaps[b].curvature(means[b], state.precision[b], u[b], v[b], d[b]),
-                blocks,
-                self._cells * 20,
-            )
-            observed, meat = map(np.array, zip(*parts))
-            return Curvature(observed - bend, observed - bend, meat if self.robust else None)
         expected = self.information(structure, point)
         # Observed minus expected: tr(dSigma W dSigma G), and the terms that join means and covariances.
         wu, wv, gu, gv = state.precision @ u, state.precision @ v, state.slope @ u, state.slope @ v
@@ -171,6 +164,14 @@ class NormalTheory(Estimator):
         joint = d.mT @ (wu * (state.mean_slope[:, None, :] @ v) + wv * (state.mean_slope[:, None, :] @ u))
         excess = (u.mT @ wu) * (v.mT @ gv) + (v.mT @ wv) * (u.mT @ gu) + mixed + mixed.mT + joint + joint.mT
         observed = expected + excess - bend
+        if self._gaps:
+            parts = each(
+                lambda b: self._gaps[b].missing_information(means[b], state.precision[b], u[b], v[b], d[b]),
+                blocks,
+                self._cells * 20,
+            )
+            lost, meat = map(np.array, zip(*parts))
+            return Curvature(observed - lost, observed - lost, meat if self.robust else None)
         if not self.robust:
             return Curvature(observed, observed, None)
 

@@ -6,6 +6,7 @@ All item pairs are estimated at once, on tables padded to the largest number of 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import lapack
 from scipy.special import ndtr, ndtri
 
 from samescale.arrays import Array, chunks
@@ -21,7 +22,7 @@ class Polychorics:
     """The statistics are the thresholds, item by item, then the correlations of the pairs i < j."""
 
     statistics: Array
-    covariance: Array  # of the statistics, times n
+    root: Array  # (at most as many rows as people or statistics) R, with R'R the statistics' covariance
     observed: Array  # whether there were answers to estimate each from
 
 
@@ -110,16 +111,23 @@ def polychorics(codes: Array, n_categories: Array) -> Polychorics:
     weight = real * (answered > 0) / (density(thresholds) * np.maximum(answered, 1))
     on_thresholds = np.pad((is_below - below[:, None, :]) * weight[:, None, :], ((0, 0), (0, 1), (0, 0)))
     on_correlations = _correlation_influence(tables, h, k, rho, on_thresholds[first], on_thresholds[second])
-    covariance = np.zeros((real.sum() + len(rho),) * 2)
     offsets = np.arange(len(rho)) * (size + 1) ** 2
-    for part in chunks(n, len(covariance), 2_000_000):
+
+    def influence(part: slice) -> Array:
         checkpoint()
         given = np.where(codes[part] < 0, size, codes[part]).astype(np.intp)
         cells = offsets + given[:, first] * (size + 1) + given[:, second]
-        influence = np.hstack([on_thresholds[np.arange(n_items), given][:, real], on_correlations.take(cells)])
-        covariance += influence.T @ influence
+        return np.hstack([on_thresholds[np.arange(n_items), given][:, real], on_correlations.take(cells)])
+
+    statistics = np.concatenate([thresholds[real], rho])
+    pieces = map(influence, chunks(n, len(statistics), max(2_000_000, 400 * len(statistics))))
+    if n <= len(statistics):
+        root = np.vstack(list(pieces))
+    else:
+        upper, pivots, rank, _ = lapack.dpstrf(sum(piece.T @ piece for piece in pieces), overwrite_a=True)
+        root = np.triu(upper[:rank])[:, np.argsort(pivots)]
     observed = np.concatenate([(real & (answered > 0))[real], tables.sum(axis=(1, 2)) > 0])
-    return Polychorics(np.concatenate([thresholds[real], rho]), n * covariance, observed)
+    return Polychorics(statistics, root, observed)
 
 
 def _correlation_influence(

@@ -7,6 +7,7 @@ import numpy as np
 from samescale.analysis import Cfa
 from samescale.cfa.bias import TRAIT, ItemScores, bias, converted
 from samescale.cfa.board import board
+from samescale.cfa.constraints import Hypothesis
 from samescale.cfa.estimator import Estimator
 from samescale.cfa.fit_measures import PLURALS, residual_correlations, summarise
 from samescale.cfa.fitting import Fit, Fitter
@@ -16,7 +17,7 @@ from samescale.cfa.least_squares import LeastSquares
 from samescale.cfa.modifications import modifications
 from samescale.cfa.normal_theory import NormalTheory
 from samescale.cfa.options import complete_rows, resolve, user_releases
-from samescale.cfa.records import CfaResults, Model, StepTest
+from samescale.cfa.records import CfaResults, StepTest
 from samescale.cfa.sequence import ModelSequence, biased_items, run_sequence, step_names, without_releases
 from samescale.cfa.starts import check_identified, starting_values
 from samescale.data.categories import Categories, categorise
@@ -59,16 +60,19 @@ def run_cfa(sample: Sample, description: Description, options: Cfa) -> CfaResult
     fitter, categories = prepare(sample, options)
     has_means = all(summary.means is not None for summary in sample.summaries)
     names = step_names(categories is not None, options.order == "residuals-first", has_means)
-    sequence = run_sequence(fitter, names, free, options.search)
-    final = sequence.final.fit
-    if sequence.rows[0].fit.df < 0:
+    if fitter.fit(Hypothesis(released=free)).df < 0:
         raise InputError(
             "The model is not identified: too few pairs of items were answered together.", "model.factors"
         )
-
-    checkpoint("CFA: standard errors and fit")
     boundaries = categories.boundaries if categories else ()
-    models = [summarise(row, groups, options.identification, boundaries, has_means) for row in sequence.rows]
+    sequence = run_sequence(
+        fitter,
+        names,
+        free,
+        options.search,
+        lambda row: summarise(row, groups, options.identification, boundaries, has_means),
+    )
+    final = sequence.final.fit
     flagged = sorted(biased_items(final.hypothesis))
     scores = ItemScores(final, categories.scores if categories else ())
     comparable = (
@@ -84,25 +88,25 @@ def run_cfa(sample: Sample, description: Description, options: Cfa) -> CfaResult
         likelihood=options.likelihood,
         searched=options.search,
         has_means=has_means,
-        models=tuple(models),
+        models=tuple(sequence.models.values()),
         final=sequence.final.name,
         flagged=tuple(design.items[item] for item in flagged),
         search=tuple(_search_steps(sequence)),
-        steps=tuple(_step_tests(sequence, models)),
-        board=tuple(board(sequence, models, free, groups)),
+        steps=tuple(_step_tests(sequence)),
+        board=tuple(board(sequence, free, groups)),
         latent=tuple(latent(final, sample)),
         latent_unadjusted=tuple(latent(_if_admissible(without_releases(fitter, final)), sample)),
         latent_tests=tuple(latent_tests(fitter, final)),
         bias=tuple(item_bias),
         total_bias=tuple(total_bias),
-        modifications=tuple(modifications(sequence.rows[0].fit)),
+        modifications=tuple(modifications(sequence.configural.fit)),
         reliability=tuple(reliability(final, description, groups)),
         converted=tuple(converted(final, groups)) if not final.faults else (),
         residual_correlations=residual_correlations(final),
         trait=TRAIT,
         curves=scores.curves(),
         scores=person_scores(final, sample, flagged, item_bias) if comparable else None,
-        notices=(*notices, *(categories.notices if categories else ()), *_notices(sequence, models)),
+        notices=(*notices, *(categories.notices if categories else ()), *_notices(sequence)),
     )
 
 
@@ -110,10 +114,10 @@ def _if_admissible(fit: Fit) -> Fit:
     return replace(fit, converged=False) if fit.faults else fit
 
 
-def _step_tests(sequence: ModelSequence, models: list[Model]) -> list[StepTest]:
-    tests, before = [], sequence.rows[0]
+def _step_tests(sequence: ModelSequence) -> list[StepTest]:
+    tests, before = [], sequence.configural
     for kind, row in sequence.last.items():
-        known = models[sequence.rows.index(row)].change if row.previous is before else None
+        known = sequence.models[row].change if row.previous is before else None
         tests.append(StepTest(kind, row.name, before.name, known or row.fit.against(before.fit)))
         before = row
         if row is sequence.final:
@@ -123,7 +127,7 @@ def _step_tests(sequence: ModelSequence, models: list[Model]) -> list[StepTest]:
 
 def _search_steps(sequence: ModelSequence) -> list[SearchStep]:
     design, steps = sequence.final.fit.layout.design, []
-    for step in (row.step for row in sequence.rows if row.step):
+    for step in sequence.steps:
         kind, item, factor = step.released
         rivals = tuple(design.items[rival.item] for rival in step.rivals if rival.item != item)
         name = design.factors[factor] if factor >= 0 else None
@@ -142,10 +146,10 @@ def _search_steps(sequence: ModelSequence) -> list[SearchStep]:
     return steps
 
 
-def _notices(sequence: ModelSequence, models: list[Model]) -> list[Notice]:
+def _notices(sequence: ModelSequence) -> list[Notice]:
     notices = []
     broken: dict[str, list[str]] = {}
-    for row, model in zip(sequence.rows, models):
+    for row, model in sequence.models.items():
         if model.problems:
             broken.setdefault("; ".join(model.problems[:4]), []).append(model.name)
         elif model.change and model.change.chi2 < 0:

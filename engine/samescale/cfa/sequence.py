@@ -1,10 +1,13 @@
 """The invariance sequence, and the search for the parameters that break it."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import count, pairwise
 
 from samescale.cfa.constraints import Hypothesis, Release
 from samescale.cfa.fitting import Fit, Fitter
+from samescale.cfa.records import Model
 from samescale.estimation.hypotheses import ALPHA, ChiSquare
 from samescale.estimation.search import Step, majority_stays, search
 from samescale.progress import checkpoint
@@ -15,21 +18,26 @@ BIAS_KINDS = ("threshold", "loading", "intercept")
 
 @dataclass(frozen=True, eq=False)
 class Row:
-    """A line of the sequence table. It either ties `kind`, or follows the search's `step`."""
+    """A line of the sequence table. It either ties `kind`, or is the search's release of `released`."""
 
     name: str
     fit: Fit
     kind: str | None = None
     previous: "Row | None" = None
-    step: Step[Fit, Release] | None = None
+    released: Release | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class ModelSequence:
-    rows: list[Row]
+    models: dict[Row, Model]
+    steps: list[Step[Fit, Release]]
     final: Row
     last: dict[str, Row]  # per kind, the model that first ties it, with the search's releases
     unresolved: list[Release]  # tied in the final model in spite of the evidence
+
+    @property
+    def configural(self) -> Row:
+        return next(iter(self.models))
 
 
 def step_names(ordinal: bool, residuals_first: bool, has_means: bool) -> dict[str, str]:
@@ -41,40 +49,66 @@ def step_names(ordinal: bool, residuals_first: bool, has_means: bool) -> dict[st
 
 
 def run_sequence(
-    fitter: Fitter, names: dict[str, str], free: frozenset[Release], searching: bool
+    fitter: Fitter,
+    names: dict[str, str],
+    free: frozenset[Release],
+    searching: bool,
+    summarise: Callable[[Row], Model],
 ) -> ModelSequence:
-    checkpoint("CFA: the configural model")
-    rows = [Row("configural", fitter.fit(Hypothesis(released=free)))]
-    for kind, name in names.items():
-        checkpoint(f"CFA: the {name} model")
-        rows.append(Row(name, fitter.fit(rows[-1].fit.hypothesis.tying(kind), rows[-1].fit), kind, rows[-1]))
+    models: dict[Row, Model] = {}
 
-    steps = rows[1:]
+    def add(row: Row) -> Row:
+        checkpoint(f"CFA: the {row.name} model")
+        models[row] = summarise(row)
+        if row.released and row.previous and row.previous.released:
+            row.previous.fit.forget()  # a long search would otherwise fill the memory
+        return row
+
+    rows = [add(Row("configural", fitter.fit(Hypothesis(released=free))))]
+    for kind, name in names.items():
+        rows.append(
+            add(Row(name, fitter.fit(rows[-1].fit.hypothesis.tying(kind), rows[-1].fit), kind, rows[-1]))
+        )
+
+    current = rows[0]
+
+    def release(name: str, numbers: Iterator[int], fit: Fit, released: Release) -> Fit:
+        nonlocal current
+        freer = fitter.fit(_released(fit, released), fit)
+        current = add(Row(f"{name}, release {next(numbers)}", freer, None, current, released))
+        return freer
+
     final_kind = "intercept" if "intercept" in names else "loading"
-    n_phases = sum(row.kind in BIAS_KINDS and row.fit.df > before.fit.df for before, row in zip(rows, steps))
-    current, last, unresolved = rows[0], {}, []
-    for row, kind in zip(steps, names):
+    n_phases = sum(row.kind in BIAS_KINDS and row.fit.df > before.fit.df for before, row in pairwise(rows))
+    steps, last, unresolved = list[Step[Fit, Release]](), {}, []
+    for row, kind in zip(rows[1:], names):
         before = current
-        if current.fit.hypothesis.released == free:
-            current = row
+        if steps:
+            current = add(
+                Row(
+                    f"partial {row.name}",
+                    fitter.fit(before.fit.hypothesis.tying(kind), before.fit),
+                    kind,
+                    before,
+                )
+            )
         else:
-            fit = fitter.fit(current.fit.hypothesis.tying(kind), current.fit)
-            rows.append(current := Row(f"partial {row.name}", fit, kind, current))
+            current = row
         if final_kind not in last and current.fit.df > before.fit.df:
-            checkpoint(f"CFA: testing each {kind}")
             path = search(
                 current.fit,
                 partial(_tests, kind=kind),
-                lambda fit, release: searching and _may_release(fit, release),
-                lambda fit, release: fitter.fit(_released(fit, release), fit),
+                lambda fit, candidate: searching and _may_release(fit, candidate),
+                partial(release, row.name, count(1)),
                 ALPHA / max(n_phases, 1),
             )
-            for number, step in enumerate(path.steps, 1):
-                rows.append(current := Row(f"{row.name}, release {number}", step.fit, None, current, step))
-            unresolved += [release for release in path.unresolved if kind in BIAS_KINDS]
+            steps += path.steps
+            unresolved += [candidate for candidate in path.unresolved if kind in BIAS_KINDS]
         last[kind] = current
     final = last[final_kind]
-    return ModelSequence(rows, final, last, [release for release in unresolved if release in final.fit.tied])
+    return ModelSequence(
+        models, steps, final, last, [candidate for candidate in unresolved if candidate in final.fit.tied]
+    )
 
 
 def _tests(fit: Fit, kind: str) -> dict[Release, ChiSquare]:

@@ -13,6 +13,7 @@ from samescale.data.answer_scales import best_scale, canonical, carried_number
 from samescale.data.missing_codes import NON_ANSWER, suspects
 from samescale.data.table import Column, Table
 from samescale.messages import InputError, Remedy, counted, listing, quoted
+from samescale.progress import checkpoint
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ def interpret(columns: Sequence[Column], options: Data) -> list[Answers]:
     given = tuple(map(canonical, options.answer_order))
     readings = []
     for column, tally in zip(columns, tallies):
+        checkpoint()
         own = best_scale(tally)
         if any(word in tally for word in given) and not set(own) & set(tally) - set(given):
             scale = given

@@ -8,6 +8,7 @@ import numpy as np
 from samescale.arrays import Array
 from samescale.data.sample import MAX_CATEGORIES
 from samescale.messages import InputError, Notice, Remedy, listing
+from samescale.progress import checkpoint
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,7 @@ def category_counts(responses: Sequence[Array]) -> Array:
     """(items) the number of categories; 0 for an item that is not a rating in whole numbers."""
     counts = []
     for item in range(responses[0].shape[1]):
+        checkpoint()
         values = np.unique(np.concatenate([np.unique(group[:, item]) for group in responses]))
         values = values[~np.isnan(values)]
         counts.append(len(values) if len(values) <= MAX_CATEGORIES and (values == values.round()).all() else 0)
@@ -37,6 +39,7 @@ def categorise(responses: Sequence[Array], items: Sequence[str]) -> Categories:
     codes = tuple(np.full(group.shape, -1, dtype=np.int8) for group in responses)
     scores, boundaries, merges = [], [], []
     for index, item in enumerate(items):
+        checkpoint()
         columns = [np.ascontiguousarray(group[:, index]) for group in responses]
         seen = [np.unique(column[~np.isnan(column)]) for column in columns]
         values = np.unique(np.concatenate(seen))

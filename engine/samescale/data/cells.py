@@ -18,6 +18,8 @@ _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u200b\ufeff\ufffe\uffff]")
 
 def tidy(text: str) -> str:
     """Without padding, line breaks and invisible characters."""
+    if text.isascii() and text.isprintable() and " " not in text:
+        return text
     return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
 
 

@@ -1,5 +1,6 @@
 """Reading csv, tsv, txt and pasted text."""
 
+import codecs
 import csv
 import io
 import warnings
@@ -20,17 +21,17 @@ SEPARATORS = ("\t", ";", ",", "|")
 
 
 def read_delimited(content: bytes, options: Data, wanted: Sequence[str]) -> Table:
-    text, encoding = _decode(content, options.encoding)
-    if "\0" in text:
-        raise InputError("The file is not plain text. Save it as a workbook or as CSV.", "data.file")
-    lines = list(islice(io.StringIO(text[:20_000_000], newline=None), 5 * HEAD_ROWS))
+    encoding = options.encoding or _encoding(content)
     try:
+        lines = list(islice(_Text(content, encoding), 5 * HEAD_ROWS))
+        if "\0" in "".join(lines) or (b"\0" in content and not encoding.replace("_", "-").startswith("utf-16")):
+            raise InputError("The file is not plain text. Save it as a workbook or as CSV.", "data.file")
         separator = options.separator or _separator(lines)
         rows = _split(lines, separator, HEAD_ROWS)
-    except (csv.Error, ValueError) as fault:
+    except (csv.Error, LookupError, ValueError) as fault:
         raise _malformed(fault) from None
     width = max(map(len, rows), default=0)
-    check_size(max(text.count("\n"), text.count("\r")), width)
+    check_size(content.count(b"\n") or content.count(b"\r"), width)
     if width > 2 and len(rows[0]) == width - 1 and all(len(row) == width and row[-1] for row in rows[1:]):
         rows[0].insert(0, "")  # R writes no heading above its row names
     head = [row + [""] * (width - len(row)) for row in rows]
@@ -41,7 +42,9 @@ def read_delimited(content: bytes, options: Data, wanted: Sequence[str]) -> Tabl
     decimal = options.decimal or cells.decimal_mark({cell for row in body for cell in row})
     point = decimal or ("," if separator == ";" else ".")
     codes = {index: str for index, column in enumerate(zip(*body)) if any(map(cells.is_code, set(column)))}
-    frame = _parse(text, separator, "." if point == separator else point, header, width, codes)
+    frame = _parse(
+        _Text(content, encoding), separator, "." if point == separator else point, header, width, codes
+    )
     columns = []
     for name, (_, series) in zip(header.names, frame.items()):
         checkpoint()
@@ -50,29 +53,31 @@ def read_delimited(content: bytes, options: Data, wanted: Sequence[str]) -> Tabl
     return assemble(header, columns, Detected(separator=separator, decimal=point, encoding=encoding))
 
 
-def _decode(content: bytes, encoding: str | None) -> tuple[str, str]:
-    if encoding:
-        try:
-            return content.decode(encoding).removeprefix("\ufeff"), encoding
-        except (LookupError, ValueError):
-            match = None
-    else:
-        match = charset_normalizer.from_bytes(
-            content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, preemptive_behaviour=False
-        ).best()
-    if match is None:
-        raise InputError(
-            f"The file cannot be read as {encoding or 'UTF-8, UTF-16 or Windows-1252'} text. Name its "
-            "encoding, or save it as a workbook.",
-            "data.encoding",
-            IMPORT_OPTIONS,
+class _Text(io.TextIOWrapper):
+    """Decodes piece by piece, so that reading a large file can be cancelled and never holds up the window."""
+
+    def __init__(self, content: bytes, encoding: str) -> None:
+        super().__init__(
+            io.BytesIO(content), "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
         )
-    return str(match).removeprefix("\ufeff"), match.encoding.replace("_", "-")
+
+    def read(self, size: int | None = -1) -> str:
+        checkpoint()
+        return super().read(size)
+
+
+def _encoding(content: bytes) -> str:
+    match = charset_normalizer.from_bytes(
+        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise _malformed(UnicodeError("it is not UTF-8, UTF-16 or Windows-1252"))
+    return match.encoding.replace("_", "-")
 
 
 def _split(lines: Sequence[str], separator: str, n_rows: int) -> list[list[str]]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    return [[cell if cell.isalnum() else cells.tidy(cell) for cell in row] for row in islice(reader, n_rows)]
+    return [list(map(cells.tidy, row)) for row in islice(reader, n_rows)]
 
 
 def _separator(lines: Sequence[str]) -> str:
@@ -91,12 +96,12 @@ def _separator(lines: Sequence[str]) -> str:
 
 
 def _parse(
-    text: str, separator: str, decimal: str, header: Header, width: int, codes: dict[int, type[str]]
+    text: _Text, separator: str, decimal: str, header: Header, width: int, codes: dict[int, type[str]]
 ) -> pd.DataFrame:
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             return pd.read_csv(
-                io.StringIO(text, newline=None),
+                text,
                 sep=separator,
                 decimal=decimal,
                 header=None,
@@ -113,6 +118,12 @@ def _parse(
 
 
 def _malformed(fault: Exception) -> InputError:
+    if isinstance(fault, UnicodeError | LookupError):
+        return InputError(
+            f"The file's text cannot be decoded ({fault}). Name its encoding, or save it as a workbook.",
+            "data.encoding",
+            IMPORT_OPTIONS,
+        )
     detail = str(fault).rpartition("error: ")[2].strip()
     return InputError(
         f"The file's rows do not line up ({detail}). Look there for a stray separator or an unclosed quote.",

@@ -7,6 +7,7 @@ import numpy as np
 from samescale.arrays import Array, diagonal, outer, to_correlations
 from samescale.data.categories import category_counts
 from samescale.data.sample import Sample
+from samescale.progress import checkpoint
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +62,7 @@ def describe(sample: Sample) -> Description:
     n_categories = category_counts(sample.responses)
     distributions = []
     for item in range(size) if n_categories.all() else ():
+        checkpoint()
         values = np.unique(np.concatenate([np.unique(group[:, item]) for group in sample.responses]))
         values = values[~np.isnan(values)]
         counts = [
@@ -72,6 +74,7 @@ def describe(sample: Sample) -> Description:
 
 
 def _moments(responses: Array) -> tuple[Array, Array, Array, Array]:
+    checkpoint()
     answered = ~np.isnan(responses)
     n = answered.sum(axis=0)
     means = np.nansum(responses, axis=0) / n

@@ -1,5 +1,6 @@
 """Linear algebra on block-arrow information, at a cost that grows linearly with the number of groups."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -93,6 +94,20 @@ class Inverse:
         spread[:, tied] = self._tied_mask[:, :, None] * sharing
         spread[:, own] = -self._regression @ sharing
         return BlockLowRank(blocks, spread @ self._shared_inverse, spread)
+
+    def holding(self, slots: Array, values: Array, target: float) -> tuple[Callable[[Array], Array], Array]:
+        """For a model that also fixes `slots` at `target`: its step function, and its predicted solution."""
+        covariance, (block, column) = self.covariance, np.divmod(slots, values.shape[1])
+        columns = covariance.left @ covariance.right[block, column].T
+        columns[block, :, np.arange(len(slots))] += covariance.blocks[block, :, column]
+        regression = columns @ np.linalg.inv(columns[block, column])
+
+        def moved(start: Array, to: float) -> Array:
+            end = start - regression @ (start[block, column] - to)
+            end[block, column] = to
+            return end
+
+        return lambda gradient: moved(self(gradient), 0), moved(values, target)
 
     def residual_projection(self) -> BlockLowRank:
         """Q = I - CH: Q'g is the part of a gradient that the free parameters cannot absorb."""

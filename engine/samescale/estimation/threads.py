@@ -12,6 +12,8 @@ import numpy as np
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the controller looks for it)
 from threadpoolctl import ThreadpoolController
 
+from samescale.progress import checkpoint
+
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
@@ -42,7 +44,16 @@ def numerics() -> Iterator[None]:
 
 def each(function: Callable[[Item], Value], items: Sequence[Item], cells: float) -> list[Value]:
     """Map in order; in parallel if the work, about `cells` array cells in all, is heavy. Must not nest."""
+
+    def step(item: Item) -> Value:
+        checkpoint()
+        return function(item)
+
     if cells < HEAVY or len(items) < 2:
-        return [function(item) for item in items]
-    futures = [_pool().submit(copy_context().run, function, item) for item in items]
-    return [future.result() for future in futures]
+        return list(map(step, items))
+    futures = [_pool().submit(copy_context().run, step, item) for item in items]
+    try:
+        return [future.result() for future in futures]
+    finally:
+        for future in futures:
+            future.cancel()

@@ -200,7 +200,7 @@ class Calibration:
         """The exact solution, from a parent that ties more."""
         if anchors not in self._done:
             if parent.converged:
-                start = self._rough[anchors].point if anchors in self._rough else parent.point
+                start = self._rough[anchors].point.values if anchors in self._rough else parent.point
                 self._done[anchors] = self._climb(anchors, self.ties(anchors), start, parent.information, EXACT)
             else:
                 self._done[anchors] = self._climb(
@@ -224,6 +224,7 @@ class Calibration:
                 parent.effective_information, replace(parent.point, values=start)
             )
         fit = self._climb(anchors, ties, start, information, ENOUGH_FOR_A_TEST)
+        fit = replace(fit, optimum=replace(fit.optimum, point=replace(fit.point, state=None)))  # saves memory
         if slope_only is None:
             self._rough[anchors] = fit
         return fit

@@ -30,6 +30,7 @@ class Patterns:
 
     @classmethod
     def of(cls, codes: Array, items: Items) -> "Patterns":
+        checkpoint()
         distinct, inverse, counts = distinct_rows(codes)
         return cls(distinct, items.one_hot(distinct), counts.astype(float), inverse)
 
@@ -63,6 +64,7 @@ class Likelihood:
         log-likelihood."""
         patterns = self.groups[group]
         for part in chunks(len(patterns.counts), patterns.chosen.shape[1] + len(self.z), 130_000):
+            checkpoint()
             chosen = patterns.chosen[part].astype(float)
             posterior = log_probabilities.T @ chosen.T  # nodes first: reductions then run along whole rows
             peak = posterior.max(axis=0)
@@ -134,7 +136,6 @@ class Likelihood:
         def product(g: int) -> Array:
             total = np.zeros((items.size - 2, items.size - 2))
             for part, chosen, posterior, _ in self.posteriors(g, state.curves.log_probabilities[g]):
-                checkpoint()
                 above = chosen[:, items.above]
                 scores = self._mean_scores(
                     above, above + chosen[:, items.below], posterior, state.curves.boundaries[g]
@@ -159,7 +160,6 @@ class Likelihood:
             squared_means = np.zeros((items.size - 2, items.size - 2))
             pieces = self.posteriors(g, curves.log_probabilities[g])
             while batch := list(islice(pieces, 8)):  # longer chunks keep the products below efficient
-                checkpoint()
                 chosen = np.vstack([piece[1] for piece in batch])
                 posterior = np.vstack([piece[2] for piece in batch])
                 counts = self.groups[g].counts[batch[0][0].start : batch[-1][0].stop]

@@ -19,6 +19,7 @@ from samescale.irt.graded import Curves, Items
 from samescale.progress import checkpoint
 
 MIN_COMPLETE = 20
+MOST_ITEMS = 120  # the covariance of the statistics grows with the fourth power of the items
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +38,10 @@ def complete_patterns(calibration: Calibration, group: int) -> Array:
 
 
 def margins(calibration: Calibration) -> list[Margins]:
-    """Empty if some group has too few complete rows."""
+    """Empty if some group has too few complete rows, or the scale is too long."""
     items, found = calibration.items, []
+    if items.n_items > MOST_ITEMS:
+        return []
     first, second = np.triu_indices(items.n_items, 1)
     for group, (patterns, present) in enumerate(zip(calibration.likelihood.groups, calibration.present)):
         complete = complete_patterns(calibration, group)

@@ -10,7 +10,6 @@ from samescale.estimation.threads import each
 from samescale.irt.calibration import Fit
 from samescale.irt.graded import MEAN, SD, Items
 from samescale.irt.records import PersonFit, Persons
-from samescale.progress import checkpoint
 
 CUTOFF = -1.6448536269514722  # 5%, one-tailed, as in the 1993 paper
 
@@ -46,7 +45,6 @@ def score_people(fit: Fit) -> list[Array]:
     def score(g: int) -> Array:
         parts = []
         for _, chosen, posterior, _ in likelihood.posteriors(g, fit.point.state.curves.log_probabilities[g]):
-            checkpoint()
             z = posterior @ likelihood.z
             se = np.sqrt(np.maximum(posterior @ likelihood.z**2 - z**2, 0)) * values[g, SD]
             statistics = fit_statistics(likelihood.items, values[g], chosen, z)

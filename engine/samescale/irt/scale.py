@@ -209,7 +209,7 @@ def _notices(
         notices.append(Notice("c2-complete-rows", "info", text))
     elif not used and models[1].converged:
         text = (
-            f"C2 is not available for {name}: it needs enough items, and 20 rows without gaps in every group."
+            f"C2 is not available for {name}: it needs 3 to 120 items, and 20 rows without gaps in every group."
         )
         notices.append(Notice("c2-unavailable", "info", text))
     if pairs := [f"{pair.item} with {pair.other}" for pair in dependence if pair.flagged]:
