@@ -60,8 +60,8 @@ def survives_kills(kills: int) -> int:
                 child.kill()
             opened += Project.open(path).source.content == content
         print(
-            f"{opened} of {kills} opened whole; {len(list(Path(folder).glob('.*.tmp')))} kills cut a "
-            "write short"
+            f"{opened} of {kills} opened whole; {len(list(Path(folder).glob('.*.tmp')))} kills cut a write "
+            "short"
         )
     return opened
 

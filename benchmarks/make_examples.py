@@ -32,8 +32,8 @@ def mood(rng: np.random.Generator) -> None:
     save(
         "mood",
         frame,
-        "Five mood ratings (1 to 5) after the design of Reise, Widaman and Pugh (1993), from a graded response "
-        "model.",
+        "Five mood ratings (1 to 5) after the design of Reise, Widaman and Pugh (1993), from a graded "
+        "response model.",
         "Truth: Sample B has trait mean -0.4 and SD 0.8. There, distressed is steeper and its thresholds are "
         "0.55 lower.",
     )
@@ -59,8 +59,8 @@ def battery(rng: np.random.Generator) -> None:
         "battery",
         frame,
         "Twelve subtests of four abilities, after the design of Wicherts and Dolan (2010).",
-        "Truth: in the minority group the intercepts of vocabulary, names and stories are 4, 3.5 and 3 points "
-        "lower,",
+        "Truth: in the minority group the intercepts of vocabulary, names and stories are 4, 3.5 and 3 "
+        "points lower,",
         "and the factor means are -0.6 (verbal), -0.3 (visual), -0.2 (memory) and -0.3 (retrieval).",
     )
 

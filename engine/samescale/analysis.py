@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 import tomli_w
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -26,6 +27,8 @@ Scheme = Literal["all-others", "anchored", "one-at-a-time"]
 SectionName = Literal["summary", "data", "method", "items", "cfa", "irt", "comparison", "people", "appendix"]
 Names = tuple[str, ...]
 FileName = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value)]
+# Word and Excel files cannot hold control characters.
+Label = Annotated[str, AfterValidator(lambda text: re.sub(r"[\x00-\x1f\ufffe\uffff]", " ", text))]
 
 
 class Part(BaseModel):
@@ -75,7 +78,7 @@ class Data(Part):
     group_names: dict[str, str] = {}
     id: str | None = None
     missing_codes: tuple[float | str, ...] | None = None
-    valid_values: tuple[float, ...] = ()
+    valid_values: tuple[float | str, ...] = ()
     answer_order: Names = ()
     reverse: Names = ()
     scale_range: tuple[float, float] | None = None
@@ -85,8 +88,8 @@ class Data(Part):
 
 class Model(Part):
     residual_covariances: tuple[tuple[str, str], ...] = ()
-    factors: dict[str, Names] = {}
-    occasions: dict[str, Names] = {}
+    factors: dict[Label, Names] = {}
+    occasions: dict[Label, Names] = {}
 
     @property
     def items(self) -> Names:
@@ -118,13 +121,13 @@ class Irt(Part):
 
 
 class Report(Part):
-    title: str = "Measurement invariance report"
-    author: str = ""
+    title: Label = "Measurement invariance report"
+    author: Label = ""
     paper: Literal["A4", "Letter"] = "A4"
     sections: tuple[SectionName, ...] = get_args(SectionName)
     details: bool = False
     persons: bool = False
-    unit: str = ""
+    unit: Label = ""
     unit_sd: PositiveFloat | None = None
 
 
@@ -155,8 +158,8 @@ class Analysis(Part):
             raise InputError("The analysis file is not UTF-8 text. Save it with that encoding.") from None
         except tomllib.TOMLDecodeError as fault:
             raise InputError(
-                f"The analysis file is not valid TOML: {fault}. Text needs straight quotes, and a path "
-                "needs forward slashes."
+                f"The analysis file is not valid TOML: {fault}. Text needs straight quotes, and a path needs "
+                "forward slashes."
             ) from None
 
     @classmethod

@@ -125,6 +125,7 @@ REMEDIES: dict[str, Callable[..., Analysis]] = {
     "covary": covary,
     "cross-load": cross_load,
     "search": search_again,
+    "cfa-option": lambda a, key, value: with_cfa(a, **{key: value}),
     "toggle-release": toggle_release,
     "toggle-anchor": toggle_anchor,
 }

@@ -183,7 +183,7 @@ class Workspace(QSplitter):
             {
                 "import-options": self.files.import_options,
                 "manage-groups": self.questions.groups,
-                "scale-range": self.questions.coding,
+                "coding": self.questions.coding,
                 "refit": self.session.refit,
             }[remedy.action]()
 

@@ -49,11 +49,12 @@
     let colour = tones.at(part.style)
     block(width: 100%, inset: 9pt, fill: colour.lighten(92%), stroke: (left: 3pt + colour), text(12pt, strong(body)))
   } else if part.style == "code" {
-    block(width: 100%, inset: 7pt, fill: luma(246), text(font: "DejaVu Sans Mono", size: 7.5pt, body))
+    let code = text(font: "DejaVu Sans Mono", size: 7.5pt, body)
+    block(width: 100%, inset: 7pt, fill: luma(246), breakable: body.len() > 1200 or body.split("\n").len() > 40, code)
   } else if part.style == "reference" {
     block(spacing: 0.6em, text(9.5pt, par(hanging-indent: 1.5em, body)))
   } else {
-    par(body)
+    block(sticky: part.sticky, par(body))
   }
 }
 

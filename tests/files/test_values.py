@@ -194,6 +194,14 @@ def test_groups_can_be_renamed_merged_left_out_and_filtered(clean, save, same):
     )
 
 
+def test_na_among_codes_may_be_a_group(clean, save, read):
+    path = save(clean.assign(group=["EU"] * 55 + ["APAC"] * 40 + ["NA"] * 35))
+    with pytest.raises(InputError, match="NA could be a group"):
+        read(path, reference=None)
+    assert read(path, reference=None, valid_values=["NA"]).sample.groups == ("EU", "APAC", "NA")
+    assert read(path, reference=None, missing_codes=["NA"]).sample.groups == ("EU", "APAC")
+
+
 def test_a_missing_code_is_no_group(clean, save, read):
     path = save(clean.assign(group=[1] * 55 + [2] * 50 + [-99] * 25))
     with pytest.raises(InputError, match="group -99"):

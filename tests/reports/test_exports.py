@@ -121,9 +121,7 @@ def test_word_has_real_tables(tmp_path, examples):
         for table in docx.Document(tmp_path / "r.docx").tables
     ]
     expected = tables(for_report(build(results), results.analysis.report))
-    assert [rows[1:] for rows in written] == [
-        [[cell.replace("\n", "; ") for cell in row] for row in table.texts] for table in expected
-    ]
+    assert [rows[1:] for rows in written] == [table.for_print().texts for table in expected]
     assert any(
         row[:2] == ["Configural", f"{results.cfa.models[0].chi2_scaled:.2f}"]
         for rows in written

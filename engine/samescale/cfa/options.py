@@ -8,7 +8,7 @@ from samescale.analysis import Cfa
 from samescale.arrays import Array
 from samescale.cfa.constraints import Release
 from samescale.data.sample import MAX_CATEGORIES, Design, Sample, check_variation
-from samescale.messages import InputError, Notice, counted, listing, quoted
+from samescale.messages import InputError, Notice, Remedy, counted, listing, quoted
 
 FEW_CATEGORIES = 5
 
@@ -22,26 +22,27 @@ def resolve(options: Cfa, sample: Sample, n_categories: Array) -> tuple[Cfa, lis
     if estimator == "auto":
         if sample.summaries or options.likelihood == "wishart":
             estimator = "ML"
-        elif (
-            few.any()
-            and n_categories.all()
-            and options.missing != "fiml"
-            and options.order != "residuals-first"
-        ):
+        elif options.missing == "pairwise" and n_categories.all():
             estimator = "WLSMV"
         else:
-            estimator = "WLSMV" if options.missing == "pairwise" and n_categories.all() else "MLR"
+            allowed = options.missing != "fiml" and options.order != "residuals-first"
+            estimator = "WLSMV" if few.all() and allowed else "MLR"
             if few.any() and estimator == "MLR":
                 why = (
-                    "the model also has continuous items"
-                    if not n_categories.all()
-                    else "your other options need it"
+                    "your other options need it"
+                    if few.all()
+                    else "the other items have more, or are continuous"
                 )
                 text = (
-                    f"Items with fewer than five categories ({listing(items[few])}) are treated as continuous, "
-                    f"by MLR: {why}."
+                    f"Items with fewer than five categories ({listing(items[few])}) are treated as "
+                    f"continuous, by MLR: {why}."
                 )
-                notices.append(Notice("ordinal-as-continuous", "warning", text))
+                remedies = (
+                    (Remedy("cfa-option", "Use WLSMV", ("estimator", "WLSMV")),)
+                    if allowed and n_categories.all()
+                    else ()
+                )
+                notices.append(Notice("ordinal-as-continuous", "warning", text, remedies))
     has_gaps = any(np.isnan(group).any() for group in sample.responses)
     missing: str = options.missing
     if missing == "auto" or sample.summaries or (missing == "pairwise" and not has_gaps):
@@ -84,7 +85,10 @@ def complete_rows(sample: Sample) -> tuple[Sample, list[Notice]]:
     responses = tuple(group[rows] for group, rows in zip(sample.responses, keep))
     check_variation(responses, sample.design.items, sample.groups)
     notice = Notice(
-        "rows-incomplete", "info", f"The CFA leaves out {counted(lost, 'row')} with a gap (listwise)."
+        "rows-incomplete",
+        "info",
+        f"The CFA leaves out {counted(lost, 'row')} with a gap (listwise).",
+        (Remedy("cfa-option", "Use all rows", ("missing", "auto")),),
     )
     return replace(sample, responses=responses, rows=tuple(r[rows] for r, rows in zip(sample.rows, keep))), [
         notice
@@ -100,6 +104,7 @@ def user_releases(options: Cfa, design: Design) -> frozenset[Release]:
                 f'The thresholds of "{free.item}" are released, but {options.estimator} has intercepts in '
                 "their place.",
                 "cfa.free or cfa.estimator",
+                Remedy("search", "Return to the automatic search", ("CFA",)),
             )
         factors = [
             k

@@ -60,9 +60,7 @@ def check_identified(layout: Layout) -> None:
         factors = dict.fromkeys(layout.design.factors[key.column] for key in keys if key.kind == "loading")
         raise InputError(
             f"The model is not identified: the data cannot determine the loadings of {quoted(factors)}. A "
-            "factor "
-            "needs three items of its own (two, beside other factors) and more for each residual "
-            "covariance. Add "
-            "items, or remove cross-loadings or residual covariances.",
+            "factor needs three items of its own (two, beside other factors) and more for each residual "
+            "covariance. Add items, or remove cross-loadings or residual covariances.",
             "model.factors or model.residual_covariances",
         )

@@ -140,10 +140,11 @@ def refuse_faults(answers: Sequence[Answers], table: Table, rows: Array) -> None
         spelled = [cells.spell(code) for code in codes]
         name, row = doubted[0].column.name, int(rows[doubted[0].doubtful.argmax()])
         raise InputError(
-            f"{listing(spelled)} {'looks like a code' if len(codes) == 1 else 'look like codes'} for a missing "
-            f"answer, not like a real one ({counted(sum(int(a.doubtful.sum()) for a in doubted), 'cell')} in "
-            f"{listing(a.column.name for a in doubted)}; the first is in {table.place(name, row)}). "
-            "Say whether this is missing data or real.",
+            f"{listing(spelled)} {'looks like a code' if len(codes) == 1 else 'look like codes'} for a "
+            "missing answer, not like a real one "
+            f"({counted(sum(int(a.doubtful.sum()) for a in doubted), 'cell')} in "
+            f"{listing(a.column.name for a in doubted)}; the first is in {table.place(name, row)}). Say "
+            "whether this is missing data or real.",
             f"data.missing_codes = [{', '.join(spelled)}] if missing, data.valid_values if real",
             Remedy("missing", f"Treat {listing(spelled, 4)} as missing", tuple(codes)),
             Remedy("valid", "These are real answers", tuple(codes)),

@@ -37,7 +37,7 @@ def category_counts(responses: Sequence[Array]) -> Array:
 def categorise(responses: Sequence[Array], items: Sequence[str]) -> Categories:
     """A category that some group never used joins its neighbour towards the middle, in every group."""
     codes = tuple(np.full(group.shape, -1, dtype=np.int8) for group in responses)
-    scores, boundaries, merges = [], [], []
+    scores, boundaries, merges = [], [], dict[str, list[str]]()
     for index, item in enumerate(items):
         checkpoint()
         columns = [np.ascontiguousarray(group[:, index]) for group in responses]
@@ -59,11 +59,9 @@ def categorise(responses: Sequence[Array], items: Sequence[str]) -> Categories:
         scores.append(values[kept])
         boundaries.append(tuple(f"{values[b[0] - 1]:g}|{values[b[0]]:g}" for b in bins[1:]))
         if joined := [" + ".join(f"{value:g}" for value in values[b]) for b in bins if len(b) > 1]:
-            merges.append(f"{item} ({'; '.join(joined)})")
-    text = (
-        "Categories that some group never used were joined to a neighbour in every group: "
-        f"{listing(merges, 100)}."
-    )
+            merges.setdefault(" and ".join(joined), []).append(item)
+    joins = "; ".join(f"{joined} in {listing(names, 300)}" for joined, names in merges.items())
+    text = f"Categories that some group never used were joined to a neighbour in every group: {joins}."
     return Categories(
         codes, tuple(scores), tuple(boundaries), (Notice("categories-merged", "info", text),) if merges else ()
     )

@@ -116,6 +116,19 @@ def _missing_levels(column: Column, options: Data) -> set[str]:
         column.value_labels.get(code) or cells.spell(code) for code in (*codes, *column.declared_missing)
     }
     named = {group_key(name) for name in (*(options.groups or ()), *options.sheets, options.reference or "")}
+    named |= {group_key(value) for value in options.valid_values if isinstance(value, str)}
+    if "NA" in column.texts and "na" not in named | words:
+        codes_like_it = (
+            all(re.fullmatch(r"[A-Z]{2,4}", text) for text in column.texts) and len(column.texts) > 1
+        )
+        if codes_like_it and np.count_nonzero(column.codes == column.texts.index("NA")) >= MIN_CASES:
+            raise InputError(
+                f'Among the codes in "{column.name}", NA could be a group, such as North America, or mean "no '
+                'answer". Say which.',
+                'data.missing_codes = ["NA"] if missing, data.valid_values if real',
+                Remedy("missing", "Treat NA as missing", ("NA",)),
+                Remedy("valid", "It is a real group", ("NA",)),
+            )
     missing |= {text for text in column.texts if cells.is_gap(text) or cells.fold(text) in words}
     return {level for level in missing if group_key(level) not in named}
 
@@ -173,8 +186,8 @@ def _refuse_coded_groups(names: list[str], options: Data) -> None:
             and (code < -1 < rest[0] or code > 3 * rest[-1] > 0)
         ):
             raise InputError(
-                f"The group {code:g} looks like a code for a missing answer. Say whether it is missing "
-                "or real.",
+                f"The group {code:g} looks like a code for a missing answer. Say whether it is missing or "
+                "real.",
                 f"data.missing_codes = [{code:g}] if missing, data.valid_values if real",
                 Remedy("missing", f"Treat {code:g} as missing", (code,)),
                 Remedy("valid", "It is a real group", (code,)),

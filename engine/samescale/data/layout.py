@@ -129,8 +129,8 @@ def assemble(header: Header, columns: Sequence[Column], detected: Detected) -> T
         notices.append(Notice("rows-above", "info", text, (IMPORT_OPTIONS,)))
     if header.body > header.row + 1:
         text = (
-            f"{counted(header.body - header.row - 1, 'row')} of labels below the column names, not read "
-            "as data."
+            f"{counted(header.body - header.row - 1, 'row')} of labels below the column names, not read as "
+            "data."
         )
         notices.append(Notice("label-rows", "info", text, (IMPORT_OPTIONS,)))
     if notes.any():

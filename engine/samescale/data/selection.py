@@ -91,7 +91,11 @@ def item_columns(analysis: Analysis, design: Design) -> list[tuple[str, ...]]:
             f"The first occasion lacks {quoted(unmatched)}, which a factor names.", "model.occasions"
         )
     if not all(map(all, occasions)):
-        raise InputError("Match every item with its column at each occasion.", "model.occasions")
+        raise InputError(
+            "Match every item with its column at each occasion.",
+            "model.occasions",
+            Remedy("manage-groups", "Match the occasions…"),
+        )
     return [tuple(occasion[occasions[0].index(item)] for item in design.items) for occasion in occasions]
 
 
@@ -122,7 +126,14 @@ def _recoding_notices(answers: Sequence[Answers], recodings: Sequence[Recoding],
     if gaps := [recoding for recoding in recodings if np.isnan(recoding.value)]:
         originals = quoted(dict.fromkeys(gap.original for gap in gaps))
         total = counted(sum(gap.count for gap in gaps), "cell")
-        notices.append(Notice("missing-recoded", "info", f"Treated as missing: {originals} ({total})."))
+        notices.append(
+            Notice(
+                "missing-recoded",
+                "info",
+                f"Treated as missing: {originals} ({total}).",
+                (Remedy("coding", "Missing codes…"),),
+            )
+        )
     for words in dict.fromkeys(answer.words for answer in answers if answer.words):
         order = ", ".join(f"{word} = {score}" for score, word in enumerate(words, 1))
         remedy = Remedy("order-answers", "Change the order…", options.answer_order or words)
@@ -150,7 +161,7 @@ def _reverse(
         return []
     lowest = np.where(widths > 0, 1, np.fmin.reduce(values, axis=(0, 1), initial=np.nan))
     highest = np.where(widths > 0, widths, np.fmax.reduce(values, axis=(0, 1), initial=np.nan))
-    change = Remedy("scale-range", "Set the range…")
+    change = Remedy("coding", "Set the range…")
     by_range: dict[str, list[str]] = {}
     for index in indices:
         item = design.items[index]

@@ -1,5 +1,6 @@
 """The table read from a file: named columns whose cells are numbers, text or empty."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -122,7 +123,8 @@ class Table:
     @cached_property
     def _by_name(self) -> dict[str, Column]:
         folded = [cells.fold(name) for name in self.names]
-        loose = {key: column for key, column in zip(folded, self.columns) if folded.count(key) == 1}
+        counts = Counter(folded)
+        loose = {key: column for key, column in zip(folded, self.columns) if counts[key] == 1}
         return loose | dict(zip(self.names, self.columns))
 
     def find(self, name: str) -> Column | None:
@@ -133,8 +135,8 @@ class Table:
             return column
         if self.find(f"{name} [2]"):
             raise InputError(
-                f'More than one column is headed "{name}". Choose one by its numbered name, such as '
-                f'"{name} [1]" or "{name} [2]".',
+                f'More than one column is headed "{name}". Choose one by its numbered name, such as "{name} '
+                f'[1]" or "{name} [2]".',
                 key,
             )
         raise InputError(f'The data have no column "{name}". {suggestion(name, self.names)}', key)
@@ -172,6 +174,6 @@ def check_size(n_rows: int, n_columns: int) -> None:
     if n_rows > MAX_ROWS or n_columns > MAX_COLUMNS or n_rows * n_columns > MAX_CELLS:
         raise InputError(
             f"The table has {n_rows:,} rows and {n_columns:,} columns. SameScale reads up to {MAX_ROWS:,} "
-            "rows, "
-            f"{MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. Save a copy with only the data that you need."
+            f"rows, {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. Save a copy with only the data that you "
+            "need."
         )

@@ -92,8 +92,7 @@ def _check_archive(archive: zipfile.ZipFile) -> None:
     if unpacked > MAX_UNPACKED or unpacked > max(50_000_000, MAX_COMPRESSION * packed):
         raise InputError(
             f"The workbook is compressed from {unpacked / 1e6:,.0f} MB, which is more than its size can "
-            "explain "
-            "or SameScale can hold. Save the data as CSV.",
+            "explain or SameScale can hold. Save the data as CSV.",
             "data.file",
         )
     for name in (name for name in archive.namelist() if re.search(r"worksheets/[^/]+\.xml$", name)):
@@ -158,8 +157,8 @@ def _choose(tables: Sequence[Table], wanted: Sequence[str]) -> Table:
     rivals = [table for table in tables if found(table) == found(best) and table.n_rows >= min(20, best.n_rows)]
     if len(rivals) > 1 and wanted and found(best) == len(wanted):
         raise InputError(
-            f"The sheets {quoted(table.detected.sheet for table in rivals)} all hold the named columns. "
-            "Say which to use, or that each is a group.",
+            f"The sheets {quoted(table.detected.sheet for table in rivals)} all hold the named columns. Say "
+            "which to use, or that each is a group.",
             "data.sheet or data.sheets",
             IMPORT_OPTIONS,
         )

@@ -76,8 +76,8 @@ def _explain(item: str, by_cfa: str, cfa: CfaResults, cell: Cell, bias: ItemBias
         start = f"Only IRT singles out {item}."
         if near:
             return (
-                f"{start} CFA points the same way (p < .05 before adjustment), but not strongly enough for its "
-                "threshold."
+                f"{start} CFA points the same way (p < .05 before adjustment), but not strongly enough for "
+                "its threshold."
             )
         if cfa.estimator != "WLSMV" and abs(bias.points) < 0.6 * bias.unsigned:
             return (
@@ -96,8 +96,8 @@ def _explain(item: str, by_cfa: str, cfa: CfaResults, cell: Cell, bias: ItemBias
         )
     if "loading" in by_cfa and cfa.estimator != "WLSMV":
         return (
-            f"{start} A floor or ceiling can change a linear loading between groups at different levels, while "
-            "IRT's curves allow for it."
+            f"{start} A floor or ceiling can change a linear loading between groups at different levels, "
+            "while IRT's curves allow for it."
         )
     return (
         f"{start} CFA aims a test at that one parameter; IRT spreads its test over the slope and all "

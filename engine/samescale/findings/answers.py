@@ -101,21 +101,24 @@ def _outcomes(verdicts: Sequence[Verdict], groups: str, several: bool) -> list[s
         )
         text = {
             "invariant": f"no item works detectably differently between the {groups}.",
-            "partial": f"most items work the same way and link the {groups}, while {flagged} may differ "
-            "(partial "
-            "invariance).",
-            "unresolved": f"the model ties {doubtful} although the data speak against it. Release what is "
-            "marked "
-            "on the "
-            "board, or use the automatic search.",
-            "no-anchors": "no stable anchor set exists: too many items differ for a majority to stay tied, "
-            "so bias "
-            "cannot be told from a real difference.",
-            "no-means": "the loadings could be tested but not the intercepts, and loadings alone do not make "
-            "means "
-            "comparable.",
-            "broken": "there is no verdict, because the final model has no trustworthy solution (see the "
-            "notices).",
+            "partial": (
+                f"the items other than {flagged} work the same way and link the {groups} (partial invariance)."
+            ),
+            "unresolved": (
+                f"the model ties {doubtful} although the data speak against it; releasing some of them may "
+                "mend this."
+            ),
+            "no-anchors": (
+                "no stable anchor set exists: too many items differ for a majority to stay tied, so bias "
+                "cannot be told from a real difference."
+            ),
+            "no-means": (
+                "the loadings could be tested but not the intercepts, and loadings alone do not make means "
+                "comparable."
+            ),
+            "broken": (
+                "there is no verdict, because the final model has no trustworthy solution (see the notices)."
+            ),
         }[outcome]
         where = f"for {listing(verdict.factor for verdict in same)}, " * several
         methods_by_finding.setdefault(where + text, []).append(method)
@@ -201,8 +204,8 @@ def _items(evidence: Sequence[Evidence], overall: Sequence[TotalBias], sample: S
         score = f"the sum score of {total.factor}" if total.factor else "the sum of all items"
         sentences.append(
             f"{'At most, the' if len(totals) > 1 else 'The'} bias moves {score} in {total.group} by "
-            f"{signed(total.points)} points ({signed(total.sds)} SD{named}; {method})"
-            f"{', which is small' if abs(total.sds) < SMALL_BIAS else ''}."
+            f"{signed(total.points)} points ({signed(total.sds)} SD{named}; "
+            f"{method}){', which is small' if abs(total.sds) < SMALL_BIAS else ''}."
         )
     return sentences
 
@@ -221,8 +224,8 @@ def _difference(factor: str, evidence: Sequence[Evidence], sample: Sample) -> st
         return f"For {factor}, no trustworthy difference can be given."
     if len(sample.groups) > MANY_GROUPS:
         text = (
-            f"On {factor}, against {reference}, the means run from {signed(rows[0].mean)} SD ({rows[0].group}) "
-            f"to {signed(rows[-1].mean)} SD ({rows[-1].group}), by {method}."
+            f"On {factor}, against {reference}, the means run from {signed(rows[0].mean)} SD "
+            f"({rows[0].group}) to {signed(rows[-1].mean)} SD ({rows[-1].group}), by {method}."
         )
         shifts = [abs(row.mean - ignoring[row.group]) for row in rows if row.group in ignoring]
         return text + (f" Ignoring the bias would move them by up to {max(shifts):.2f} SD." if shifts else "")

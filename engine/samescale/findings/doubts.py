@@ -16,8 +16,7 @@ def doubts(cfa: CfaResults | None, scales: Sequence[Scale], evidence: Sequence[E
         one = len(against) == 1
         text = (
             f"{listing(against)} {'runs' if one else 'run'} against the other items. The fit does not depend "
-            "on it, "
-            f"but sum scores and alpha do: reverse {'it' if one else 'them'} if worded the other way."
+            f"on it, but sum scores and alpha do: reverse {'it' if one else 'them'} if worded the other way."
         )
         notices.append(
             Notice(

@@ -22,21 +22,21 @@ def score_tests(calibration: Calibration, fit: Fit) -> dict[int, ChiSquare]:
     return dict(zip(slots, fit.score_tests(list(slots.values()))))
 
 
-def anchor_tests(calibration: Calibration, fit: Fit) -> dict[int, ChiSquare]:
+def anchor_tests(calibration: Calibration, fit: Fit, alpha: float) -> dict[int, ChiSquare]:
     """Score tests rank the anchors, but any that could lead to a release is decided by its likelihood ratio."""
     tests = score_tests(calibration, fit)
-    pending = significant(tests, min(10 * ALPHA, ALPHA * len(tests)))[0]
+    pending = significant(tests, alpha * min(10, len(tests)))[0]
     confirmed: list[ChiSquare] = []
     for item in pending if len(fit.anchors) > 1 else ():
         if len(confirmed) >= CONFIRMED and tests[item].strength < max(test.strength for test in confirmed):
             break
         exact = fit.against(calibration.neighbour(fit.anchors - {item}, fit))
         tests[item] = exact if exact.valid else tests[item]
-        confirmed += [tests[item]] if tests[item].p < ALPHA / len(tests) else []
+        confirmed += [tests[item]] if tests[item].p < alpha / len(tests) else []
     return tests
 
 
-def search_anchors(calibration: Calibration, fit: Fit, searching: bool) -> Path[Fit, int]:
+def search_anchors(calibration: Calibration, fit: Fit, searching: bool, alpha: float) -> Path[Fit, int]:
     members = sorted(calibration.everything)
 
     def release(parent: Fit, item: int) -> Fit:
@@ -49,7 +49,7 @@ def search_anchors(calibration: Calibration, fit: Fit, searching: bool) -> Path[
             majority_stays(np.flatnonzero(had).tolist(), released) for had in calibration.present
         )
 
-    return search(fit, lambda parent: anchor_tests(calibration, parent), may_release, release, ALPHA)
+    return search(fit, lambda parent: anchor_tests(calibration, parent, alpha), may_release, release, alpha)
 
 
 def item_tests(calibration: Calibration, partial: Fit, scheme: str) -> dict[int, ChiSquare]:

@@ -10,6 +10,7 @@ from samescale.arrays import Array
 from samescale.data.description import Description
 from samescale.data.groups import Grouping
 from samescale.data.sample import MAX_CATEGORIES, Sample
+from samescale.estimation.hypotheses import ALPHA
 from samescale.irt.scale import Request
 from samescale.messages import InputError, Notice, listing, quoted
 
@@ -19,9 +20,8 @@ MAX_ITEMS = 200
 def check_suitable(sample: Sample, description: Description, factor: int) -> None:
     if sample.over_time:
         raise InputError(
-            "The IRT model (GRM) is not offered across occasions: its calibration needs independent rows, and "
-            "these are the "
-            "same people each time.",
+            "The IRT model (GRM) is not offered across occasions: its calibration needs independent rows, "
+            "and these are the same people each time.",
             "remove [irt]",
         )
     if sample.summaries:
@@ -71,6 +71,7 @@ def requests(sample: Sample, options: Irt) -> list[Request]:
                 anchors,
                 schemes,
                 tuple(fixed),
+                ALPHA * len(members) / sum(map(len, design.members)),
             )
         )
     return found
@@ -89,8 +90,7 @@ def model_notices(sample: Sample) -> list[Notice]:
     if shared := [name for item, name in enumerate(design.items) if sum(item in m for m in design.members) > 1]:
         text = (
             f"The IRT model (GRM) calibrates each factor alone, so {listing(shared)} enters every scale that "
-            "lists it. There, a "
-            "group difference on its other factor can look like bias."
+            "lists it. There, a group difference on its other factor can look like bias."
         )
         notices.append(Notice("irt-cross-loading", "warning", text))
     if design.pairs:

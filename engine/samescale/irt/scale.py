@@ -38,6 +38,7 @@ class Request:
     anchors: tuple[int, ...] | None  # None: search for them
     schemes: tuple[str, ...]
     fixed_sds: tuple[float | None, ...]
+    alpha: float  # this scale's share of the search's error rate
 
 
 def pooled_correlations(description: Description) -> Array:
@@ -63,7 +64,7 @@ def run_scale(
                 f"{quoted(unlinked)} and the reference group share no answered anchor. Add one.", "irt.anchors"
             )
         start = calibration.fit(frozenset(request.anchors), start)
-    path = search_anchors(calibration, start, request.anchors is None)
+    path = search_anchors(calibration, start, request.anchors is None, request.alpha)
     partial = path.final
     schemes = dict.fromkeys([*request.schemes, "anchored"])  # the anchored tests decide what is flagged
     tests = [
@@ -174,7 +175,7 @@ def _problems(fit: Fit, request: Request) -> tuple[str, ...]:
 def _board(
     calibration: Calibration, path: Path[Fit, int], request: Request, tests: list[ItemTest], flagged: list[str]
 ) -> list[Cell]:
-    evidence = anchor_tests(calibration, path.final)
+    evidence = anchor_tests(calibration, path.final, request.alpha)
     anchored = {test.item: ChiSquare(test.g2, test.df, test.p) for test in tests if test.scheme == "anchored"}
     cells = []
     for item, name in enumerate(request.items):
@@ -222,8 +223,7 @@ def _notices(
     if second > (1 + np.sqrt(len(correlations) / n)) ** 2 and first < DOMINANCE * second:
         text = (
             f"{name} may measure more than one trait: its two largest eigenvalues are {first:.1f} and "
-            f"{second:.1f}. "
-            "The IRT model assumes one, so consider splitting the factor."
+            f"{second:.1f}. The IRT model assumes one, so consider splitting the factor."
         )
         notices.append(Notice("dimension-doubtful", "warning", text))
     return notices

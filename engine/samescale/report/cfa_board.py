@@ -18,12 +18,15 @@ _HEADERS = {
     "residual": "Residual variance",
 }
 _TIPS = {
-    "threshold": "Where the answer categories divide. If these differ, the groups use the response scale "
-    "differently.",
-    "loading": "How strongly the item follows its factor. If this differs, the bias depends on the trait "
-    "level.",
-    "intercept": "The item's score at a given trait level. If this differs, one group scores higher "
-    "throughout.",
+    "threshold": (
+        "Where the answer categories divide. If these differ, the groups use the response scale differently."
+    ),
+    "loading": (
+        "How strongly the item follows its factor. If this differs, the bias depends on the trait level."
+    ),
+    "intercept": (
+        "The item's score at a given trait level. If this differs, one group scores higher throughout."
+    ),
     "residual": "The item's noise. If this differs, precision differs, but means can still be compared.",
 }
 

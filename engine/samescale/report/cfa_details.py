@@ -72,8 +72,8 @@ def fit_tables(cfa: CfaResults, names: Names) -> Iterator[Table]:
         )
     columns = [*labels("Addition", "Kind"), *statistics("Score χ²", "df", "p", "Expected change")]
     note = (
-        "The largest score tests in the configural model, over all groups; changes are standardised. Add only "
-        "what makes sense in theory."
+        "The largest score tests in the configural model, over all groups; changes are standardised. Add "
+        "only what makes sense in theory."
     )
     yield Table("Modification indices", columns, rows, note, detail=True, actions=actions)
 
@@ -89,8 +89,8 @@ def fit_tables(cfa: CfaResults, names: Names) -> Iterator[Table]:
     ]
     figures = statistics("Score χ²", "df", "p", "Expected change")
     note = (
-        "The test of releasing one tied parameter in all groups, and its largest expected difference from the "
-        "reference group."
+        "The test of releasing one tied parameter in all groups, and its largest expected difference from "
+        "the reference group."
     )
     yield Table(
         "Score tests of the tied parameters",
@@ -228,8 +228,8 @@ def estimate_tables(cfa: CfaResults, names: Names) -> Iterator[Table]:
         for kind in kinds
     ]
     note = (
-        f"Counts of the parameters of {sample.groups[1]}. A fixed intercept is 0 and a fixed residual variance "
-        f"1, as in {reference}."
+        f"Counts of the parameters of {sample.groups[1]}. A fixed intercept is 0 and a fixed residual "
+        f"variance 1, as in {reference}."
     )
     yield Table(
         "Constraints of each step",

@@ -34,7 +34,7 @@ def cfa_blocks(cfa: CfaResults, names: Names) -> Iterator[Block]:
     evidence = [found for found in results.evidence if found.verdict.method == "CFA"]
     final = cfa.model(cfa.final)
     chosen = (
-        "Items were released by the automatic search."
+        "The automatic search decided which parameters to release."
         if cfa.searched
         else "The automatic search is off: only your releases apply."
     )
@@ -140,8 +140,8 @@ def _changes(cfa: CfaResults, names: Names) -> Table:
         )
     columns = [*labels("Model", "What it does", "Against"), *statistics("Δχ²", "Δdf", "p", "ΔCFI", "ΔRMSEA")]
     note = (
-        "For a step that ties, a small p speaks against the ties; for one that releases, for the release. The "
-        "tests decide; ΔCFI and ΔRMSEA do not."
+        "For a step that ties, a small p speaks against the ties; for one that releases, for the release. "
+        "The tests decide; ΔCFI and ΔRMSEA do not."
     )
     if any(row[5] != row[5] for row in rows):
         note += " A dash marks a test that cannot be made or trusted: that is never a pass."
@@ -184,8 +184,7 @@ def _effect_sizes(cfa: CfaResults, names: Names) -> Figure:
         scaled[[*members]] = own / own[top] * effects[g, members[top]]
     note = (
         "Within each factor, the loadings are rescaled so that the largest equals its item's effect size. If "
-        "only the "
-        "factor differs, the two marks of every item lie close together."
+        "only the factor differs, the two marks of every item lie close together."
     )
     series = {"Observed effect size": effects[g], "Rescaled loading": scaled}
     x_label = (

@@ -56,7 +56,11 @@ def build(results: Results) -> Document:
             Section(
                 name,
                 title,
-                tuple(block for block in blocks[name] if not isinstance(block, Table) or block.rows),
+                tuple(
+                    block if name == "data" else names.with_short_groups(block)
+                    for block in blocks[name]
+                    if not isinstance(block, Table) or block.rows
+                ),
             )
             for name, title in TITLES.items()
         )

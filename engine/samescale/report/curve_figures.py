@@ -1,5 +1,6 @@
 """Figures of curves along the trait, with the groups overlaid."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -60,7 +61,11 @@ def curve_figure(
                 if g in named:
                     style = {"color": f"C{named.index(g)}", "linestyle": DASHES[named.index(g)]}
                 handles[g if g in named else -1] = axes.plot(trait, panel.curves[g].T, **style)[0]
-            axes.set(title=panel.title, xlim=(trait[0], trait[-1]), xticks=[-4, -2, 0, 2, 4])
+            axes.set(
+                title=textwrap.fill(panel.title, 78 // n_columns),
+                xlim=(trait[0], trait[-1]),
+                xticks=[-4, -2, 0, 2, 4],
+            )
             axes.locator_params(axis="y", nbins=5)
             if index % n_columns == 0 or panel.y_label != panels[index - 1].y_label:
                 axes.set_ylabel(panel.y_label)

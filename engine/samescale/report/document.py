@@ -16,6 +16,7 @@ Cell = str | float | int | None
 Format = Literal["text", "count", "number", "fine", "index", "p"]
 Mark = Literal["released", "doubtful"]
 NO_FIGURE = "—"
+SHORT_CELL = 28
 _SYMBOL = re.compile(r"(?<![^\s(\[])(p|n|N|d|df|SD|SE)(?= [=<])")
 
 
@@ -59,6 +60,11 @@ class Paragraph:
     style: Literal["body", "good", "caution", "bad", "reference", "code"] = "body"
     action: Remedy | None = None  # the window's button beside it
     detail: bool = False
+
+    @property
+    def leads_in(self) -> bool:
+        """A single line that introduces what follows, and so stays on its page."""
+        return self.style == "body" and len(self.text) < 70
 
     def runs(self) -> list[tuple[str, bool]]:
         """The text in pieces, with statistical symbols and the titles in references marked as italic."""
@@ -123,6 +129,15 @@ class Table:
             if sum(widths) <= room:
                 break
         return widths
+
+    def for_print(self) -> "Table":
+        """With two-line cells on one line, where all of them are short."""
+        longest = max((len(cell) for row in self.texts for cell in row if "\n" in cell), default=0)
+        if not 0 < longest <= SHORT_CELL:
+            return self
+        return replace(
+            self, rows=[[c.replace("\n", "; ") if isinstance(c, str) else c for c in row] for row in self.rows]
+        )
 
     def parts(self, most: int = 13) -> Iterator["Table"]:
         """The table in pieces narrow enough for a page, each with the leading text columns."""

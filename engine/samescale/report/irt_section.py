@@ -41,8 +41,8 @@ def irt_blocks(scale: Scale, evidence: Evidence, names: Names) -> Iterator[Block
     yield from _test_tables(scale, names)
     if not partial.admissible:
         yield Paragraph(
-            f"The partial model cannot be trusted: {partial.problems[0]}. Its estimates serve only to find the "
-            "cause.",
+            f"The partial model cannot be trusted: {partial.problems[0]}. Its estimates serve only to find "
+            "the cause.",
             "bad",
         )
         yield _parameters(partial, scale, names, detail=False)
@@ -152,10 +152,9 @@ def _board(scale: Scale, names: Names) -> Table:
         *labels("Most in") * many,
     ]
     note = (
-        "A released item's test ties it again (likelihood ratio). An anchor's test releases it (score test, or "
-        "likelihood "
-        "ratio where that could matter). p values are not adjusted. Bias is the largest over the groups, in "
-        "points."
+        "A released item's test ties it again (likelihood ratio). An anchor's test releases it (score test, "
+        "or likelihood ratio where that could matter). p values are not adjusted. Bias is the largest over "
+        "the groups, in points."
     )
     return Table(
         f"Anchors and released items of {scale.name}",

@@ -3,10 +3,12 @@
 import os
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+from samescale.report.document import Block, Table
 from samescale.results import Results
 
 LONGEST = 28
@@ -21,17 +23,24 @@ def clipped(text: str, longest: int = LONGEST) -> str:
 
 def short_names(names: Sequence[str], longest: int = LONGEST) -> dict[str, str]:
     """Long names lose the opening that they share with another, then their end; all stay distinct."""
-    short = {}
-    for name in names:
+
+    def shorten(name: str, opening: str, mark: str) -> str:
         shared = max(
             (os.path.commonprefix([name, other]) for other in names if other != name), key=len, default=""
         )
-        opening = re.match(r".*(\[|[-–:?.…] )", shared) or re.match(r".{20,} ", shared)
-        rest = name[opening.end() :].strip("[] ") if opening and len(name) > longest else name
-        short[name] = clipped(rest or name, longest)
-    taken = list(short.values())
+        match = re.match(opening, shared) if len(name) > longest else None
+        return clipped(
+            mark + name[match.end() :].strip("[] ") if match and name[match.end() :] else name, longest
+        )
+
+    short = {name: shorten(name, r".*(\[|[-–:?.…] )", "") for name in names}
+    taken = Counter(short.values())
+    short = {
+        name: shorten(name, r".* (?=\S+ )", "…") if taken[text] > 1 else text for name, text in short.items()
+    }
+    taken = Counter(short.values())
     return {
-        name: f"{text} ({n})" if taken.count(text) > 1 and text != name else text
+        name: f"{text} ({n})" if taken[text] > 1 and text != name else text
         for n, (name, text) in enumerate(short.items(), 1)
     }
 
@@ -64,13 +73,22 @@ class Names:
         return short_names(self.results.sample.groups, 24)
 
     def shorten(self, text: str, only_long: bool = False) -> str:
-        """`text` with its items called by their display names."""
-        changed = [
-            item
-            for item, short in self.items.items()
-            if short != item and (len(item) > LONGEST or not only_long)
-        ]
+        """`text` with its items and groups called by their display names."""
+        short = self.groups | {
+            item: name for item, name in self.items.items() if len(item) > LONGEST or not only_long
+        }
+        changed = sorted((name for name in short if short[name] != name), key=len, reverse=True)
         if not changed:
             return text
-        pattern = "|".join(map(re.escape, sorted(changed, key=len, reverse=True)))
-        return re.sub(rf"(?<!\w)({pattern})(?!\w)", lambda match: self.items[match[0]], text)
+        return re.sub(
+            rf"(?<!\w)({'|'.join(map(re.escape, changed))})(?!\w)", lambda match: short[match[0]], text
+        )
+
+    def with_short_groups(self, block: Block) -> Block:
+        if not isinstance(block, Table) or all(name == short for name, short in self.groups.items()):
+            return block
+        rows = [
+            [self.groups.get(cell, cell) if isinstance(cell, str) else cell for cell in row]
+            for row in block.rows
+        ]
+        return replace(block, rows=rows)

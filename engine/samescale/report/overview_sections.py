@@ -136,11 +136,16 @@ def item_blocks(names: Names) -> Iterator[Block]:
         for factor, members in zip(sample.design.factors, sample.design.members)
         for group, alpha in zip(groups, description.alpha(members).tolist())
     ]
-    note = "α is from all pairs of answers; ω is from the final CFA model" + (
-        ", for the latent responses." if results.cfa and results.cfa.estimator == "WLSMV" else "."
+    note, columns = (
+        "α is from all pairs of answers",
+        [*labels("Factor", unit), *statistics("α", "ω")[: 1 + bool(results.cfa)]],
     )
+    if results.cfa:
+        note += "; ω is from the final CFA model" + ", for the latent responses" * (
+            results.cfa.estimator == "WLSMV"
+        )
     yield Table(
-        "Reliability", [*labels("Factor", unit), *statistics("α", "ω")], rows, note, detail=len(rows) > LONG
+        "Reliability", columns, [row[: len(columns)] for row in rows], f"{note}.", detail=len(rows) > LONG
     )
     for start in range(0, len(description.distributions), MOST_PANELS):
         shown = range(start, min(start + MOST_PANELS, len(items)))
@@ -209,7 +214,7 @@ def comparison_blocks(names: Names) -> Iterator[Block]:
         [names.items[r.item] for r in compared],
         series,
         "Bias (points)",
-        "Tied items are at 0.",
+        "Tied items are at or near 0.",
         detail=True,
     )
     by_cfa = {(row.factor, row.group): row for row in cfa.latent}

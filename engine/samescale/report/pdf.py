@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import typst
@@ -16,6 +15,7 @@ from samescale.results import Results
 from samescale_resources import REPORT_TEMPLATE
 
 LINE = 104  # characters of table text across the page, at 9 points
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff]+(?: [\u0590-\u08ff]+)*")
 _BEYOND_BUNDLED_FONTS = re.compile("[\u0530-\u1dff\u2300-\U0010ffff]")
 
 
@@ -46,6 +46,8 @@ def render(results: Results) -> bytes:
 
 
 def _breakable(text: str, every: int) -> str:
+    """Long words may break, and figures after a right-to-left name keep their order."""
+    text = _RIGHT_TO_LEFT.sub("\\g<0>\u200e", text)
     return re.sub(rf"(\S{{{every}}})(?=\S)", "\\1\u200b", text)
 
 
@@ -64,7 +66,7 @@ def _data(block: Block, document: Document) -> Iterator[dict[str, Any]]:
                 )
                 for text, italic in block.runs()
             ]
-            yield {"type": "paragraph", "style": block.style, "runs": runs}
+            yield {"type": "paragraph", "style": block.style, "runs": runs, "sticky": block.leads_in}
         case Notices():
             yield {
                 "type": "notices",
@@ -81,10 +83,9 @@ def _data(block: Block, document: Document) -> Iterator[dict[str, Any]]:
                 **picture,
             }
         case Table():
-            parts = list(block.parts())
+            parts = list(block.for_print().parts())
             for part in parts:
-                rows = [[cell.replace("\n", "; ") for cell in row] for row in part.texts]
-                widths = replace(part, rows=rows).widths(LINE)
+                rows, widths = part.texts, part.widths(LINE)
                 limits = [
                     int(width) - 2 if column.style == "text" else 99
                     for width, column in zip(widths, part.columns)

@@ -19,13 +19,15 @@ from samescale.report.shared_tables import chi_square
 EXPLORATORY = "The search is exploratory, and its result should be confirmed in new data."
 _ESTIMATION = {
     "ML": "maximum likelihood",
-    "MLR": "maximum likelihood with robust standard errors and a scaled test statistic (Yuan & Bentler, "
-    "2000), and "
-    "compared by scaled difference tests (Satorra & Bentler, 2001)",
-    "WLSMV": "diagonally weighted least squares on thresholds and polychoric correlations, with a scaled and "
-    "shifted "
-    "test statistic (WLSMV), and compared by scaled difference tests (Satorra, 2000). Ordinal items were "
-    "identified as in Wu and Estabrook (2016)",
+    "MLR": (
+        "maximum likelihood with robust standard errors and a scaled test statistic (Yuan & Bentler, 2000), "
+        "and compared by scaled difference tests (Satorra & Bentler, 2001)"
+    ),
+    "WLSMV": (
+        "diagonally weighted least squares on thresholds and polychoric correlations, with a scaled and "
+        "shifted test statistic (WLSMV), and compared by scaled difference tests (Satorra, 2000). Ordinal "
+        "items were identified as in Wu and Estabrook (2016)"
+    ),
 }
 _GAPS = {
     "fiml": "Incomplete rows were kept by full-information maximum likelihood.",
@@ -74,9 +76,8 @@ def _design(names: Names) -> str:
     )
     return (
         f"Measurement invariance of {factors} was examined across {counted(len(sample.groups), sample.noun)} "
-        f"({sizes}) with "
-        f"SameScale {__version__}, following Reise et al. (1993) and Wicherts and Dolan (2010). The reference "
-        f"{sample.noun} was {sample.groups[0]}."
+        f"({sizes}) with SameScale {__version__}, following Reise et al. (1993) and Wicherts and Dolan "
+        f"(2010). The reference {sample.noun} was {sample.groups[0]}."
     )
 
 
@@ -87,8 +88,8 @@ def _cfa_method(cfa: CfaResults, names: Names) -> str:
     dropped = any(notice.code == "rows-incomplete" for notice in cfa.notices)
     return _sentences(
         f"{'Longitudinal' if sample.over_time else 'Multi-group'} confirmatory factor models "
-        f"({listing(steps)}) were fitted "
-        f"{'to summary statistics ' * bool(sample.summaries)}by {_ESTIMATION[cfa.estimator]}.",
+        f"({listing(steps)}) were fitted {'to summary statistics ' * bool(sample.summaries)}by "
+        f"{_ESTIMATION[cfa.estimator]}.",
         "The Wishart likelihood was used." * (cfa.likelihood == "wishart"),
         f"Incomplete rows were left out, leaving N = {cfa.n:,}." if dropped else _GAPS.get(cfa.missing, ""),
         "Each item's residuals were allowed to covary over time." * sample.over_time,
@@ -98,10 +99,9 @@ def _cfa_method(cfa: CfaResults, names: Names) -> str:
         f"The analyst released {listing(given, 20)}." * bool(given),
         (
             "Items that break invariance were searched for one at a time: the tied parameter with the "
-            "strongest score test was released "
-            "if it passed a Holm (1979) threshold, with a familywise α of .05 divided among the steps up to "
-            "equal intercepts, as long as a majority "
-            f"of each factor's items stayed tied. {EXPLORATORY}"
+            "strongest score test was released if it passed a Holm (1979) threshold, with a familywise α of "
+            ".05 divided among the steps up to equal intercepts, as long as a majority of each factor's "
+            f"items stayed tied. {EXPLORATORY}"
         )
         * cfa.searched,
         "Bias is the difference in expected score at equal trait levels; its standardised size is also given "
@@ -117,13 +117,12 @@ def _irt_method(scales: tuple[Scale, ...]) -> str:
     ]
     return _sentences(
         "The graded response model (Samejima, 1969) was calibrated in all groups at "
-        f"once{', for each factor separately,' * (len(scales) > 1)} "
-        "by marginal maximum likelihood with normally distributed traits.",
+        f"once{', for each factor separately,' * (len(scales) > 1)} by marginal maximum likelihood with "
+        "normally distributed traits.",
         (
-            "Anchors were searched for by starting with all items tied and releasing, one at a time, the item "
-            "with the strongest evidence "
-            "if it passed a Holm (1979) threshold at a familywise α of .05, as long as a majority stayed "
-            f"tied. {EXPLORATORY}"
+            "Anchors were searched for by starting with all items tied and releasing, one at a time, the "
+            "item with the strongest evidence if it passed a Holm (1979) threshold at a familywise α of .05, "
+            f"as long as a majority stayed tied. {EXPLORATORY}"
         )
         * any(scale.searched for scale in scales),
         *chosen,
@@ -237,15 +236,17 @@ def _conclusion(found: Evidence, differs: dict[str, str], names: Names) -> str:
     if not verdict.comparable:
         return {
             "broken": f"The final model had no admissible solution, so no conclusion is drawn for {factor}.",
-            "no-means": f"Without means, the intercepts of {factor} could not be tested, and its means "
-            "cannot be "
-            "compared.",
-            "no-anchors": f"For {factor}, no stable set of anchor items was found, so its latent means are not "
-            "compared.",
-            "unresolved": f"For {factor}, the data spoke against tying {listing(verdict.doubtful)}, so its "
-            "latent "
-            "means "
-            "are not compared.",
+            "no-means": (
+                f"Without means, the intercepts of {factor} could not be tested, and its means cannot be "
+                "compared."
+            ),
+            "no-anchors": (
+                f"For {factor}, no stable set of anchor items was found, so its latent means are not compared."
+            ),
+            "unresolved": (
+                f"For {factor}, the data spoke against tying {listing(verdict.doubtful)}, so its latent means "
+                "are not compared."
+            ),
         }[verdict.outcome]
     minority = "The tied items were no majority, so this rests on the assumption that they are unbiased." * (
         "minority" in verdict.caveats

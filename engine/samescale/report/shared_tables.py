@@ -74,8 +74,7 @@ def latent_table(title: str, evidence: Sequence[Evidence], names: Names) -> Tabl
     ]
     note = (
         f"{names.results.sample.groups[0]} has mean 0 and variance 1. CI: the mean's 95% confidence interval; "
-        "p values are "
-        "from z tests (for the variance, of its logarithm)."
+        "p values are from z tests (for the variance, of its logarithm)."
     )
     if doubted := [found.verdict.factor for found in evidence if not found.verdict.comparable]:
         note += (
@@ -105,9 +104,9 @@ def bias_table(title: str, bias: Iterable[ItemBias], names: Names, detail: bool)
         *statistics("Observed", "Explained", "Bias", "Low", "High", "Unsigned", "In SDs", "dMACS"),
     ]
     note = (
-        f"In score points, against {names.results.sample.groups[0]}. The observed difference is what the trait "
-        "explains, plus the bias, "
-        "plus a little misfit. CI: the bias's 95% confidence interval. Tied items have no bias by assumption."
+        f"In score points, against {names.results.sample.groups[0]}. The observed difference is what the "
+        "trait explains, plus the bias, plus a little misfit. CI: the bias's 95% confidence interval. Tied "
+        "parameters add no bias by assumption."
     )
     return Table(title, columns, rows, note, detail or len(rows) > LONG)
 

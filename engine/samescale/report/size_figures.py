@@ -273,7 +273,9 @@ def distribution_figure(names: Names, items: Sequence[int], title: str) -> Figur
             axes.set_ylabel("" if index % n_columns else "% of answers")
         _legend(canvas)
 
-    return Figure(title, (WIDTH, 0.5 + 1.3 * n_rows), draw, detail=len(items) > 12 or len(groups) > len(DASHES))
+    return Figure(
+        title, (WIDTH, 0.5 + 1.3 * n_rows), draw, detail=len(names.items) > 12 or len(groups) > len(DASHES)
+    )
 
 
 def person_fit_figure(scale: Scale, title: str, cutoff: float, names: Names) -> Figure:

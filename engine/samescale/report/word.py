@@ -108,6 +108,7 @@ def _add(word: docx.document.Document, block: Block, document: Document, width: 
             word.add_heading(block.text, 2)
         case Paragraph():
             paragraph = word.add_paragraph(style={"code": "Code", "reference": "Reference"}.get(block.style))
+            paragraph.paragraph_format.keep_with_next = block.leads_in
             for text, italic in block.runs():
                 run = paragraph.add_run(text)
                 run.italic, run.bold = italic, block.style in ("good", "caution", "bad")
@@ -124,7 +125,7 @@ def _add(word: docx.document.Document, block: Block, document: Document, width: 
             word.paragraphs[-1].paragraph_format.keep_with_next = bool(block.note)
             _note(word, block.note)
         case Table():
-            for index, part in enumerate(block.parts()):
+            for index, part in enumerate(block.for_print().parts()):
                 _caption(word, document.numbers[block] + " (continued)" * bool(index), part.title)
                 _add_table(word, part, width)
             _note(word, block.note)
@@ -165,5 +166,5 @@ def _add_table(word: docx.document.Document, table: Table, width: int) -> None:
             paragraph._p.style = style
             paragraph.paragraph_format.keep_with_next = r < 0 or len(table.rows) <= 16 or None
             paragraph.alignment = None if table.columns[c].style == "text" else WD_ALIGN_PARAGRAPH.RIGHT
-            run = paragraph.add_run(text.replace("\n", "; "))
+            run = paragraph.add_run(text)
             run.bold, run.font.size = (r, c) in table.marks or None, size

@@ -54,8 +54,6 @@ class CodingDialog(AnalysisDialog):
         low, high = map(typed_number, self.limits)
         if (low, high) != (None, None) and not (low is not None and high is not None and low < high):
             raise InputError("Give the lowest and the highest answer, in that order, or neither.")
-        if any(isinstance(value, str) for value in _entries(self.valid)):
-            raise InputError("Real values must be numbers.")
 
     def applied_to(self, analysis: Analysis) -> Analysis:
         low, high = map(typed_number, self.limits)

@@ -41,8 +41,8 @@ def ask_to_save(parent: QWidget, save: Callable[[], object], discard: Callable[[
 def show_about(parent: QWidget) -> None:
     text = (
         f"SameScale {__version__}\n\nMeasurement invariance by multi-group CFA and the graded response "
-        "model.\n\n"
-        "Free software under the MIT licence. It uses Qt under the LGPL, and never uses the network."
+        "model.\n\nFree software under the MIT licence. It uses Qt under the LGPL, and never uses the "
+        "network."
     )
     _box(parent, QMessageBox.Icon.Information, text, Button.Ok).open()
 

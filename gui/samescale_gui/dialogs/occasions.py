@@ -33,10 +33,14 @@ class OccasionsDialog(AnalysisDialog):
         self.table.setVerticalHeaderLabels(
             ["Occasion", *(f"Item {number}" for number in range(1, len(self._items) + 1))]
         )
-        proposed = editing.match_occasions(self._items, names) or {"first": list(self._items), "second": []}
+        blank = [""] * len(self._items)
+        proposed = editing.match_occasions(self._items, names) or {"first": list(self._items), "second": blank}
         rows = {columns[0]: columns for columns in zip(*model.occasions.values())}
         given = {
-            name: [rows[item][t] if item in rows else "" for item in self._items]
+            name: [
+                rows[item][t] if item in rows else proposed.get(name, blank)[j]
+                for j, item in enumerate(self._items)
+            ]
             for t, name in enumerate(model.occasions)
         }
         for name, columns in (given or proposed).items():

@@ -69,8 +69,8 @@ class GroupPanel(QWidget):
 class SummaryForm(Dialog):
     def __init__(self, parent: QWidget) -> None:
         hint = (
-            "Type or paste each group's statistics; one triangle of the matrix is enough. Without means, only "
-            "loadings can be compared."
+            "Type or paste each group's statistics; one triangle of the matrix is enough. Without means, "
+            "only loadings can be compared."
         )
         super().__init__(parent, "Summary statistics", "Use these statistics", hint)
         self.items = QLineEdit("item1, item2, item3, item4, item5")
