@@ -115,6 +115,10 @@ def search_again(analysis: Analysis, method: str) -> Analysis:
     return with_cfa(analysis, search=True, free=()) if method == "CFA" else with_irt(analysis, anchors="auto")
 
 
+def _set_cfa_option(analysis: Analysis, key: str, value: str) -> Analysis:
+    return with_cfa(analysis, **{key: value})
+
+
 REMEDIES: dict[str, Callable[..., Analysis]] = {
     "missing": lambda a, *codes: a.with_data(
         missing_codes=tuple(dict.fromkeys((*(a.data.missing_codes or ()), *codes)))
@@ -125,7 +129,7 @@ REMEDIES: dict[str, Callable[..., Analysis]] = {
     "covary": covary,
     "cross-load": cross_load,
     "search": search_again,
-    "cfa-option": lambda a, key, value: with_cfa(a, **{key: value}),
+    "cfa-option": _set_cfa_option,
     "toggle-release": toggle_release,
     "toggle-anchor": toggle_anchor,
 }

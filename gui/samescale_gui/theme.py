@@ -60,6 +60,7 @@ def apply(theme: str) -> None:
         QLabel[muted="true"] {{ color: {c["muted"]}; }}
         QAbstractItemView::indicator:unchecked, QCheckBox::indicator:unchecked {{
             border: 1px solid {c["muted"]}; border-radius: 2px; width: 11px; height: 11px; margin: 1px; }}
+        QDialogButtonBox {{ dialogbuttonbox-buttons-have-icons: 0; }}
         QWidget#page {{ background: {c["paper"]}; }}
         QToolButton#fold {{ border: 1px solid transparent; padding: 3px 0; }}
         QToolButton#fold:focus, QToolButton#fold:hover {{ color: {c["accent"]}; }}

@@ -20,6 +20,7 @@ class Curvature:
     for_errors: Array
     for_tests: Array
     meat: Array | None
+    meat_of_square: Array | None = None  # WLSMV: the same with Gamma squared in place of Gamma
 
 
 @dataclass(frozen=True)

@@ -167,13 +167,16 @@ class Fitter:
         if known:
             return Fit(layout, self.estimator, hypothesis, constraints, ties, known.point, known.converged)
         starts = [parent.point.values] if parent and parent.converged else []
-        optima = []
+        optima, settings = [], dict[str, Any]()
+        if parent and parent.hypothesis.kinds == hypothesis.kinds and not parent.faults:
+            settings = {"solver": try_inverse(parent.curvature.for_tests, ties), "far": 0.4}  # a near neighbour
         for start in [*starts, self.start]:
             start = layout.replaced(
                 start, np.where(constraints.fixed, fixed_values(layout), layout.by_unit(start))
             )
             if point := self._evaluate(ties.equalise(start, self.estimator.n)):
-                optima.append(self._climb(point, ties))
+                optima.append(self._climb(point, ties, **settings))
+                settings = {}
                 # From a broken parent the climb can end on a ridge or a lesser peak: try afresh as well.
                 if optima[-1].converged and not (parent and parent.faults):
                     break

@@ -56,13 +56,14 @@ class LeastSquares(Estimator):
         inverse_sds = np.where(observed, 1 / sds, 0)
         self._precision = inverse_sds * np.sqrt(self.weights / self.n)[:, None]
         self._roots = [part.root * inverse_sd for part, inverse_sd in zip(parts, inverse_sds)]
-        self._gamma_square = sum(map(_trace_of_square, self._roots))
+        self._squares = [_gram(root.T) for root in self._roots]  # RR' has the eigenvalues of Gamma
+        self._gamma_square = sum(float((square**2).sum()) for square in self._squares)
         self.means = np.zeros((len(self.n), len(counts)))
         self.covariances = self._square(self._statistics[:, self._split :], 1.0)
         self.covered = self._square(observed[:, self._split :], layout.present.reshape(len(self.n), -1)) > 0
         chi2 = float(((self._statistics * self._precision)[:, self._split :] ** 2).sum())
         df = int(observed[:, self._split :].sum())
-        square = sum(_trace_of_square(root[:, self._split :]) for root in self._roots)
+        square = sum(float((_gram(root[:, self._split :].T) ** 2).sum()) for root in self._roots)
         self.null = Null(chi2, df, scaled_and_shifted(chi2, df, df, square), np.nan, 0)
 
     def _square(self, pairs: Array, on_diagonal: Array | float) -> Array:
@@ -124,11 +125,12 @@ class LeastSquares(Estimator):
         return np.array(self._per_block(structure, point, lambda _, jacobian: _gram(jacobian)))
 
     def curvature(self, structure: Structure, point: Point) -> Curvature:
-        parts = self._per_block(
-            structure, point, lambda b, jacobian: (_gram(jacobian), _gram(self._roots[b] @ jacobian))
-        )
-        information, meat = map(np.array, zip(*parts))
-        return Curvature(information, information, meat)
+        def products(b: int, jacobian: Array) -> tuple[Array, Array, Array]:
+            spread = self._roots[b] @ jacobian
+            return _gram(jacobian), _gram(spread), spread.T @ self._squares[b] @ spread
+
+        information, meat, meat_of_square = map(np.array, zip(*self._per_block(structure, point, products)))
+        return Curvature(information, information, meat, meat_of_square)
 
     def chi_squares(self, point: Point) -> Array:
         return point.state.chi_squares
@@ -141,16 +143,14 @@ class LeastSquares(Estimator):
 
     def scaled(self, fit: Fit) -> float:
         """With U = I - D C D': tr(U Gamma) and tr((U Gamma)^2), expanded so that U is never formed."""
-        meat = fit.curvature.meat
-        if fit.inverse is None or fit.covariance is None or meat is None:
+        meat, meat_of_square = fit.curvature.meat, fit.curvature.meat_of_square
+        if fit.inverse is None or fit.covariance is None or meat is None or meat_of_square is None:
             return np.nan
-        roots = self._roots
-        spread = np.array(
-            self._per_block(fit.layout.block, fit.point, lambda b, j: _gram(roots[b].T @ (roots[b] @ j)))
-        )
         trace = self.n_moments - fit.inverse.covariance.trace_with(meat)
         square = (
-            self._gamma_square - 2 * fit.inverse.covariance.trace_with(spread) + fit.covariance.trace_with(meat)
+            self._gamma_square
+            - 2 * fit.inverse.covariance.trace_with(meat_of_square)
+            + fit.covariance.trace_with(meat)
         )
         return scaled_and_shifted(fit.chi2, fit.df, trace, square)
 
@@ -158,7 +158,7 @@ class LeastSquares(Estimator):
         """Satorra (2000), at the freer model's solution. The restricted model's directions are carried
         there by regressing its Jacobian on that of the freer model (Asparouhov & Muthén, 2006)."""
         df, meat = restricted.df - free.df, free.curvature.meat
-        if free.ties.n_free > MAX_DENSE or meat is None:
+        if max(free.ties.n_free, 2 * free.layout.block.size) > MAX_DENSE or meat is None:
             return restricted.scaled_against(free, restricted, shifted=True)
         units = np.divide(1, self._precision, where=self._precision > 0, out=np.zeros_like(self._precision))[
             :, :, None
@@ -224,11 +224,6 @@ class LeastSquares(Estimator):
 
 def _gram(matrix: Array) -> Array:
     return matrix.T @ matrix
-
-
-def _trace_of_square(root: Array) -> float:
-    """tr((R'R)^2)."""
-    return float(np.linalg.norm(root @ root.T) ** 2)
 
 
 def _dense(blocks: Array, left: Ties, right: Ties) -> Array:

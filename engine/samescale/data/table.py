@@ -142,7 +142,7 @@ class Table:
         raise InputError(f'The data have no column "{name}". {suggestion(name, self.names)}', key)
 
     def place(self, name: str, row: int) -> str:
-        sheet = f' of the sheet "{self.columns[0].text(row)}"' if self.is_stacked else ""
+        sheet = f' of the sheet "{self.columns[0].text(row)}"' if self.is_stacked else " of the file"
         return f'column "{name}", row {self.file_rows[row]}{sheet}'
 
     @property

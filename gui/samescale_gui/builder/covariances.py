@@ -24,8 +24,9 @@ class Covariances(QWidget):
 
     def _refresh(self) -> None:
         model = self._session.analysis.model
-        for choice in self.first, self.second:
-            choice.offer([(item, item) for item in model.items], choice.value)
+        for position, choice in enumerate((self.first, self.second)):
+            kept = [choice.value] if choice.value in model.items else model.items[position:]
+            choice.offer([(item, item) for item in model.items], next(iter(kept), None))
         clear(self._pairs)
         for pair in model.residual_covariances:
             line = row(label(" with ".join(pair)), button("Remove", partial(self._remove, pair), link=True))

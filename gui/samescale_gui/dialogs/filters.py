@@ -26,7 +26,9 @@ class FilterDialog(AnalysisDialog):
         self._filters = {rule.column: rule for rule in state.analysis.data.filters}
         self._shown = ""
         self.column = Choice(
-            "Column", [(name, name) for name in state.table.names], next(iter(self._filters), None)
+            "Column",
+            [(name, name) for name in state.table.names],
+            next(iter(self._filters), state.analysis.data.group),
         )
         self.values = configured(QListWidget(), accessibleName="Values to keep")
         self.limits = [
@@ -61,7 +63,7 @@ class FilterDialog(AnalysisDialog):
             entry.setCheckState(
                 Qt.CheckState.Checked if rule.keep is None or level in rule.keep else Qt.CheckState.Unchecked
             )
-        self.values.setEnabled(self.values.count() > 0)
+        self.form.setRowVisible(self.values, self.values.count() > 0)
         for field, value in zip(self.limits, (rule.minimum, rule.maximum)):
             field.setText(spell(value))
             field.setEnabled(kind != "text")
