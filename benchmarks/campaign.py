@@ -40,7 +40,7 @@ def awkward_analysis(seed: int) -> tuple[Analysis, pd.DataFrame]:
         return options[rng.integers(len(options))]
 
     n_factors = pick(1, 1, 1, 2, 3)
-    n_items = n_factors * pick(2, 3, 3, 4, 5, 8) + pick(0, 0, 0, 1, 15)
+    n_items = n_factors * pick(2, 3, 3, 4, 4, 5, 5, 6, 8) + pick(0, 0, 0, 1, 15)
     sizes = [pick(20, 22, 35, 60, 150, 400, 400) for _ in range(pick(2, 2, 3, 6))]
     cuts = pick((), (), (0.0,), (-0.5, 0.5), (-1.0, 0.0, 1.0), (1.0, 1.6, 2.2, 2.8), (-1.2, -0.4, 0.4, 1.2))
     kind = pick("factor", "factor", "factor", "graded", "time")
@@ -57,7 +57,7 @@ def awkward_analysis(seed: int) -> tuple[Analysis, pd.DataFrame]:
         )
     items = [name for name in frame if name != "group"]
     second = frame.index >= len(frame) - sizes[-1] if "group" in frame else frame.index >= 0
-    for _ in range(pick(0, 1, 1, 2, 3)):
+    for _ in range(pick(0, 0, 1, 1, 1, 2, 3)):
         item, other = rng.choice(items, 2, replace=False)
         rows, column = pick(second, frame.index >= 0), frame[item]
         match pick(
@@ -106,7 +106,7 @@ def awkward_analysis(seed: int) -> tuple[Analysis, pd.DataFrame]:
     factors = dict(base.model.factors)
     if n_factors > 1 and pick(False, False, True):
         factors["f1"] = (*factors["f1"], own[-1])
-    pairs = [rng.choice(own, 2, replace=False).tolist() for _ in range(pick(0, 0, 0, 1, 3))]
+    pairs = [rng.choice(own, 2, replace=False).tolist() for _ in range(pick(0, 0, 0, 0, 0, 0, 1, 3))]
     return base.with_model(factors=factors, residual_covariances=pairs).changed(**tables), frame
 
 
@@ -120,6 +120,9 @@ def check(results: Results) -> None:
             [block.note, *(cell for row in block.texts for cell in row)] if isinstance(block, Table) else []
         )
         assert not (shown := [text for text in texts if NOT_A_NUMBER.search(text)]), shown[0]
+    if results.cfa:
+        degrees = [model.df for model in results.cfa.models if not model.searched]
+        assert degrees == sorted(degrees), "a step that ties has fewer df than the one before"
     for verdict in (found.verdict for found in results.evidence if found.verdict.comparable):
         if verdict.method == "CFA":
             final = results.cfa.model(results.cfa.final)

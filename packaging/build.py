@@ -29,7 +29,10 @@ MADE, DIST = HERE.parent / "build" / "made", HERE.parent / "dist"
 NAME = f"SameScale-{__version__}"
 QT_NOTICE = """Qt and PySide6 are used under the GNU Lesser General Public License, version 3. Its text
 follows, with that of the GPL, which it builds on. They are separate, unmodified libraries in this
-folder, and you may replace them. Their source code is published by the Qt Project."""
+folder, and you may replace them. Their source code is published by the Qt Project.
+
+Typst embeds the fonts Libertinus (SIL Open Font License), New Computer Modern (GUST Font License)
+and DejaVu Sans Mono (its licence is among matplotlib's, below)."""
 
 
 def draw_icon() -> None:
@@ -61,6 +64,20 @@ def gather_licences() -> None:
     ]
     python = Path(os.__file__).with_name("LICENSE.txt"), Path(sys.base_prefix, "LICENSE.txt")
     sections += [f"Python\n\n{path.read_text(encoding='utf-8')}" for path in python if path.is_file()][:1]
+    for library in (
+        "libxcb-cursor",
+        "libxcb-icccm",
+        "libxcb-image",
+        "libxcb-keysyms",
+        "libxcb-render-util",
+        "libxcb-util",
+        "libffi",
+        "libssl",
+        "libbz2",
+        "liblzma",
+    ):
+        notices = sorted(Path("/usr/share/doc").glob(f"{library}*/copyright"))  # what the Linux bundle carries
+        sections += [f"{library}\n\n{path.read_text(encoding='utf-8')}" for path in notices[:1]]
     for name, distribution in sorted(dependencies("samescale", {}).items()):
         files = [
             file for file in distribution.files or () if re.search(r"LICEN[SC]E|COPYING|NOTICE", file.name)

@@ -15,8 +15,11 @@ UNUSED = (
     *("egldeviceintegrations", "networkinformation", "plugins/tls", "plugins/generic", "qeglfs", "qlinuxfb"),
     *("qminimal", "qvkkhrdisplay", "qvnc", "qpdf", "qtga", "qtiff", "qwbmp", "qwebp", "qtvirtualkeyboard", "qgtk3"),
 )
-# Linux's own: a bundled copy would clash with the system's drivers and fonts.
-SYSTEM = ("libfontconfig", "libfreetype.", "libstdc++", "libgcc_s", "libglib-", "libgthread", "libdbus", "libX11")
+# Of Linux's own libraries, only those that a desktop may lack or have in another version go in.
+CARRIED = [
+    *("libxcb-cursor*", "libxcb-icccm*", "libxcb-image*", "libxcb-keysyms*", "libxcb-render-util*", "libxcb-util*"),
+    *("libffi*", "libssl*", "libcrypto*", "libbz2*", "liblzma*"),
+]
 
 analysis = Analysis(
     [str(ROOT / "packaging" / "entry.py")],
@@ -39,9 +42,11 @@ analysis = Analysis(
 def is_used(entry):
     name = entry[0].replace("\\", "/")
     is_qt = "PySide6" in name or "Qt" in name
-    return not (is_qt and any(part in name for part in UNUSED)) and not name.startswith(SYSTEM)
+    return not (is_qt and any(part in name for part in UNUSED))
 
 
+if sys.platform == "linux":
+    analysis.exclude_system_libraries(CARRIED)
 archive = PYZ(analysis.pure)
 window = EXE(archive, analysis.scripts, exclude_binaries=True, name="samescale-gui", console=False, icon=ICON)
 command = EXE(archive, analysis.scripts, exclude_binaries=True, name="samescale", console=True, icon=ICON)

@@ -132,7 +132,7 @@ class Report(Part):
 
 
 class Analysis(Part):
-    """Build one with `Analysis.load(path)`, `Analysis.from_dict(...)` or keywords."""
+    """Build one with `Analysis.load(path)`, or with a dictionary for each table."""
 
     data: Data = Field(default_factory=Data)
     model: Model = Field(default_factory=Model)
@@ -145,10 +145,6 @@ class Analysis(Part):
             super().__init__(**tables)
         except ValidationError as fault:
             raise InputError(_explain(fault)) from None
-
-    @classmethod
-    def from_dict(cls, tables: Mapping[str, Any]) -> Self:
-        return cls(**tables)
 
     @classmethod
     def from_toml(cls, content: bytes) -> Self:

@@ -9,6 +9,11 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 
+def exists(figure: object) -> bool:
+    """False for None, and for NaN, which marks a figure that does not exist."""
+    return figure is not None and figure == figure
+
+
 def chunks(n_rows: int, width: int, cells: int = 250_000) -> Iterator[slice]:
     """Row slices of about `cells` cells each, so that temporary arrays stay small."""
     size = max(cells // max(width, 1), 1)

@@ -185,6 +185,14 @@ def test_an_item_that_one_group_never_received(rng, n_categories, group):
     )
 
 
+def test_a_polychoric_correlation_of_one_is_left_out(rng):
+    frame = graded_data(rng, [400, 400], 6, 4)
+    frame.loc[frame.group == "g2", "q2"] = frame.q1
+    results = run(frame, cfa={"search": False})
+    assert results.cfa.models[0].df == 17
+    assert any("q1 with q2 in g2" in notice.message for notice in results.notices)
+
+
 def test_unused_categories_join_towards_the_middle(rng):
     frame = graded_data(rng, [400, 400], 4)
     second = frame.group == "g2"

@@ -112,6 +112,7 @@ def test_the_theme_and_layout_are_remembered(mood, new_user):
     mood.workspace.setSizes([600, 760])
     sizes = mood.workspace.sizes()
     mood.window.close()
+    mood.wait(lambda: not mood.window.isVisible())
     user = new_user()
     user.click(user.window.start_page.examples["mood"])
     assert (user.window.theme, user.workspace.sizes()) == ("Dark", sizes)

@@ -79,7 +79,9 @@ def test_closing_during_a_fit(mood, held_fits):
     held_fits.set()
     mood.session.refit()
     mood.wait(lambda: mood.window.status.text() == "Waiting…")
-    assert mood.window.close()
+    mood.window.close()
+    mood.wait(lambda: not mood.window.isVisible())
+    assert not mood.session.fitter.busy
 
 
 def test_tables_have_tooltips_sort_and_copy(mood):

@@ -52,7 +52,7 @@ class Estimator(ABC):
 
     @abstractmethod
     def evaluate(self, structure: Structure, values: Array) -> Point | None:
-        """Minus half the chi-square; None outside the parameter space."""
+        """Minus half the deviance. Outside the parameter space: None, or LinAlgError."""
 
     @abstractmethod
     def information(self, structure: Structure, point: Point) -> Array:

@@ -203,7 +203,10 @@ class Fitter:
         return self.fit(hypothesis, parent)
 
     def _evaluate(self, values: Array) -> Point | None:
-        point = self.estimator.evaluate(self.layout.block, values)
+        try:
+            point = self.estimator.evaluate(self.layout.block, values)
+        except np.linalg.LinAlgError:
+            return None
         return point if point and np.isfinite(point.value) else None
 
     def _climb(self, point: Point, ties: Ties, **settings: Any) -> Optimum:

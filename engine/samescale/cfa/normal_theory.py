@@ -117,11 +117,8 @@ class NormalTheory(Estimator):
 
     def evaluate(self, structure: Structure, values: Array) -> Point | None:
         model = structure.matrices(values)
-        try:
-            log_determinants = 2 * np.log(diagonal(np.linalg.cholesky(model.covariances))).sum(axis=1)
-            precision = np.linalg.inv(model.covariances)
-        except np.linalg.LinAlgError:
-            return None
+        log_determinants = 2 * np.log(diagonal(np.linalg.cholesky(model.covariances))).sum(axis=1)
+        precision = np.linalg.inv(model.covariances)
         if self._gaps:
             expected = each(
                 lambda b: self._gaps[b].expect(model.means[b], precision[b]), range(len(self.n)), self._cells

@@ -14,6 +14,7 @@ from samescale.progress import checkpoint
 
 FAR = 9.0  # stands in for an infinite threshold
 LIMIT = 0.999
+FEWEST_CASES = 5
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(24)
 
 
@@ -23,7 +24,7 @@ class Polychorics:
 
     statistics: Array
     root: Array  # (at most as many rows as people or statistics) R, with R'R the statistics' covariance
-    observed: Array  # whether there were answers to estimate each from
+    observed: Array  # whether each could be estimated
 
 
 def density(x: Array) -> Array:
@@ -126,7 +127,9 @@ def polychorics(codes: Array, n_categories: Array) -> Polychorics:
     else:
         upper, pivots, rank, _ = lapack.dpstrf(sum(piece.T @ piece for piece in pieces), overwrite_a=True)
         root = np.triu(upper[:rank])[:, np.argsort(pivots)]
-    observed = np.concatenate([(real & (answered > 0))[real], tables.sum(axis=(1, 2)) > 0])
+    # At the limit, or from a handful of cases, a correlation has no standard error to weight it by.
+    usable = (tables.sum(axis=(1, 2)) >= FEWEST_CASES) & (np.abs(rho) < LIMIT - 1e-6)
+    observed = np.concatenate([(real & (answered > 0))[real], usable])
     return Polychorics(statistics, root, observed)
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from samescale.analysis import Cfa
+from samescale.arrays import outer
 from samescale.cfa.bias import TRAIT, ItemScores, bias, converted
 from samescale.cfa.board import board
 from samescale.cfa.constraints import Hypothesis
@@ -106,7 +107,12 @@ def run_cfa(sample: Sample, description: Description, options: Cfa) -> CfaResult
         trait=TRAIT,
         curves=scores.curves(),
         scores=person_scores(final, sample, flagged, item_bias) if comparable else None,
-        notices=(*notices, *(categories.notices if categories else ()), *_notices(sequence)),
+        notices=(
+            *notices,
+            *(categories.notices if categories else ()),
+            *_pair_notices(fitter, groups),
+            *_notices(sequence),
+        ),
     )
 
 
@@ -144,6 +150,17 @@ def _search_steps(sequence: ModelSequence) -> list[SearchStep]:
             )
         )
     return steps
+
+
+def _pair_notices(fitter: Fitter, groups: tuple[str, ...]) -> list[Notice]:
+    layout, items = fitter.layout, fitter.layout.design.items
+    lacking = np.triu(~layout.within_units(fitter.estimator.covered) & outer(layout.present))
+    pairs = [f"{items[i]} with {items[j]} in {groups[g]}" for g, i, j in np.argwhere(lacking)]
+    text = (
+        "The CFA leaves out correlations that cannot be estimated, because too few people answered both "
+        f"items or their answers never conflict: {listing(pairs, 5)}."
+    )
+    return [Notice("correlations-left-out", "warning", text)] if pairs else []
 
 
 def _notices(sequence: ModelSequence) -> list[Notice]:

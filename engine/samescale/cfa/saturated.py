@@ -27,10 +27,10 @@ def saturate(gaps: Gaps, means: Array, variances: Array) -> tuple[Array, Array, 
     def evaluate(values: Array) -> Point | None:
         try:
             log_determinant = 2 * np.log(np.diag(np.linalg.cholesky(values[1:]))).sum()
+            precision = np.linalg.inv(values[1:])
+            shift, products, extra = gaps.expect(values[0], precision)
         except np.linalg.LinAlgError:
             return None
-        precision = np.linalg.inv(values[1:])
-        shift, products, extra = gaps.expect(values[0], precision)
         deviance = gaps.n * (log_determinant + np.vdot(precision, products) + gaps.size * LOG_2PI) + extra
         slope = precision @ products @ precision - precision
         return Point(values, -deviance / 2, gaps.n * np.vstack([precision @ shift, (slope + slope.T) / 4]))

@@ -180,6 +180,11 @@ def _stray_fault(answer: Answers, answers: Sequence[Answers], table: Table, rows
             "model.factors",
             Remedy("remove-item", f"Remove {column.name}", (column.name,)),
         )
+    order = (
+        [Remedy("order-answers", "It is an answer: put them in order…", (*answer.words, text))]
+        if answer.words
+        else []
+    )
     more = sum(int(other.strays.sum()) for other in answers) - 1
     return InputError(
         f'"{text:.60}" in {place} is not {"one of the answers" if answer.words else "a number"}. Correct the '
@@ -187,4 +192,5 @@ def _stray_fault(answer: Answers, answers: Sequence[Answers], table: Table, rows
         "data.missing_codes, data.answer_order or data.edits",
         show,
         Remedy("missing", f'Treat "{text:.30}" as missing', (text,)),
+        *order,
     )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from samescale.arrays import exists
 from samescale.cfa.records import CfaResults
 from samescale.estimation.records import ItemBias
 from samescale.findings.verdicts import Evidence
@@ -34,7 +35,7 @@ def irt_difference(cell: Cell) -> str:
 
 
 def largest(rows: Sequence[ItemBias]) -> ItemBias:
-    return max(rows, key=lambda row: abs(row.points) if row.points == row.points else -1)
+    return max(rows, key=lambda row: abs(row.points) if exists(row.points) else -1)
 
 
 def compare(cfa: CfaResults, by_cfa: Evidence, scale: Scale, by_irt: Evidence) -> list[Agreement]:

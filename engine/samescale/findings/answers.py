@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+from samescale.arrays import exists
 from samescale.data.sample import Sample
 from samescale.estimation.records import TotalBias
 from samescale.findings.agreement import largest
@@ -157,7 +158,7 @@ def _items(evidence: Sequence[Evidence], overall: Sequence[TotalBias], sample: S
     for found in usable:
         flagged = {item: found for item in found.verdict.flagged if found.bias} | flagged
     sizes = {item: largest([row for row in found.bias if row.item == item]) for item, found in flagged.items()}
-    sizes = {item: row for item, row in sizes.items() if row.points == row.points}
+    sizes = {item: row for item, row in sizes.items() if exists(row.points)}
     for item in sorted(sizes, key=lambda item: -abs(sizes[item].sds))[:3]:
         row, method = sizes[item], flagged[item].verdict.method
         direction = "higher" if row.points > 0 else "lower"
@@ -177,7 +178,7 @@ def _items(evidence: Sequence[Evidence], overall: Sequence[TotalBias], sample: S
         row
         for found in usable
         for row in found.bias
-        if row.item in found.verdict.doubtful and row.unexplained == row.unexplained
+        if row.item in found.verdict.doubtful and exists(row.unexplained)
     ]
     if doubted:
         row = max(doubted, key=lambda row: abs(row.unexplained))
@@ -200,7 +201,7 @@ def _items(evidence: Sequence[Evidence], overall: Sequence[TotalBias], sample: S
         totals = [(row, "CFA") for row in overall]
     if totals:
         total, method = max(totals, key=lambda pair: abs(pair[0].sds))
-        named = f", or {signed(total.units)} {unit or 'units'}" if total.units == total.units else ""
+        named = f", or {signed(total.units)} {unit or 'units'}" if exists(total.units) else ""
         score = f"the sum score of {total.factor}" if total.factor else "the sum of all items"
         sentences.append(
             f"{'At most, the' if len(totals) > 1 else 'The'} bias moves {score} in {total.group} by "
@@ -215,11 +216,9 @@ def _difference(factor: str, evidence: Sequence[Evidence], sample: Sample) -> st
     if not usable:
         return f"For {factor}, no trustworthy difference can be given."
     found, reference = usable[0], sample.groups[0]
-    rows = sorted((row for row in found.latent if row.mean == row.mean), key=lambda row: row.mean)
+    rows = sorted((row for row in found.latent if exists(row.mean)), key=lambda row: row.mean)
     method = found.verdict.method
-    ignoring = {
-        row.group: row.mean for row in found.unadjusted if row.mean == row.mean and found.verdict.flagged
-    }
+    ignoring = {row.group: row.mean for row in found.unadjusted if exists(row.mean) and found.verdict.flagged}
     if not rows:
         return f"For {factor}, no trustworthy difference can be given."
     if len(sample.groups) > MANY_GROUPS:

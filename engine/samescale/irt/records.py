@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from samescale.arrays import Array
+from samescale.arrays import Array, exists
 from samescale.estimation.hypotheses import ChiSquare
 from samescale.estimation.records import NOT_IN_JSON, ItemBias, Latent, SearchStep, TotalBias
 from samescale.messages import Notice
@@ -130,7 +130,7 @@ class Persons:
     def to_json(self) -> list[dict[str, Any]]:
         names = ("row", "theta", "se", "zl", "zl_corrected", "flagged")
         columns = (
-            [None if value != value else value for value in getattr(self, name).tolist()] for name in names
+            [value if exists(value) else None for value in getattr(self, name).tolist()] for name in names
         )
         return [dict(zip(names, values)) for values in zip(*columns)]
 

@@ -3,6 +3,7 @@
 from typing import cast
 
 from samescale.analysis import Free, Kind
+from samescale.arrays import exists
 from samescale.cfa.records import Cell, CfaResults
 from samescale.findings.answers import signed
 from samescale.messages import Remedy
@@ -36,7 +37,7 @@ def _free(cell: Cell) -> Free:
 
 
 def _text(cell: Cell, names: Names) -> str:
-    size = signed(cell.size) if cell.size == cell.size else ""
+    size = signed(cell.size) if exists(cell.size) else ""
     if cell.state == "tied":
         state = "Tied, but differs" if cell.doubtful else "Tied"
         size = f"({size})" if size and cell.test and cell.test.p < 0.05 else ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from samescale.arrays import exists
 from samescale.cfa.records import CfaResults, Parameter
 from samescale.messages import Remedy
 from samescale.report.document import Cell, Column, Table
@@ -36,7 +37,7 @@ def fit_tables(cfa: CfaResults, names: Names) -> Iterator[Table]:
         ]
         for m in cfa.models
     ]
-    kept = [c for c in range(len(columns)) if any(row[c] == row[c] for row in rows)]
+    kept = [c for c in range(len(columns)) if any(exists(row[c]) for row in rows)]
     yield Table(
         "Further fit figures of the CFA models",
         [columns[c] for c in kept],

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from samescale.arrays import exists
 from samescale.cfa.records import CfaResults, Model
 from samescale.messages import Remedy
 from samescale.report import cfa_details
@@ -143,7 +144,7 @@ def _changes(cfa: CfaResults, names: Names) -> Table:
         "For a step that ties, a small p speaks against the ties; for one that releases, for the release. "
         "The tests decide; ΔCFI and ΔRMSEA do not."
     )
-    if any(row[5] != row[5] for row in rows):
+    if any(not exists(row[5]) for row in rows):
         note += " A dash marks a test that cannot be made or trusted: that is never a pass."
     return Table("Comparisons of the CFA models", columns, rows, note)
 

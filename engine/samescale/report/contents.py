@@ -8,16 +8,17 @@ import numpy as np
 
 from samescale.analysis import Report
 from samescale.report.cfa_section import cfa_blocks
+from samescale.report.comparison_section import comparison_blocks
 from samescale.report.document import Block, Document, Heading, Section, Table
-from samescale.report.irt_section import irt_blocks, people_blocks
+from samescale.report.irt_section import irt_blocks
+from samescale.report.items_section import item_blocks
 from samescale.report.names import Names
 from samescale.report.overview_sections import (
     appendix_blocks,
-    comparison_blocks,
     data_blocks,
-    item_blocks,
     summary_blocks,
 )
+from samescale.report.people_section import people_blocks
 from samescale.report.prose import write_up
 from samescale.results import Results
 

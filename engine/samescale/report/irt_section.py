@@ -1,12 +1,11 @@
-"""IRT's results as blocks: the calibration, and the people."""
+"""IRT's results as blocks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from samescale.findings.agreement import irt_difference, largest
 from samescale.findings.verdicts import Evidence
-from samescale.irt.person_fit import CUTOFF
 from samescale.irt.records import ItemParameters, Model, Scale
 from samescale.messages import Remedy
 from samescale.report.curve_figures import Panel, curve_figure, notable_items
@@ -14,9 +13,8 @@ from samescale.report.document import Block, Cell, Column, Figure, Heading, Mark
 from samescale.report.glossary import labels, statistic, statistics
 from samescale.report.names import Names
 from samescale.report.shared_tables import LONG, bias_table, latent_table, search_table, test_cells, total_table
-from samescale.report.size_figures import many_group_figures, person_fit_figure
+from samescale.report.size_figures import many_group_figures
 
-MOST_MISFITS = 1000
 SCHEMES = {
     "all-others": "all-others: the item freed from the invariant model",
     "anchored": "anchored: the item tied in the partial model",
@@ -299,61 +297,3 @@ def _fit_tables(scale: Scale, names: Names) -> Iterator[Table]:
         "The pairs with the largest residual correlations in the partial model.",
         detail=True,
     )
-
-
-def people_blocks(scale: Scale, names: Names) -> Iterator[Block]:
-    many = len(names.groups) > 4
-    rows: list[list[Cell]] = [
-        [model.name.capitalize(), f.group, f.n, f.mean, f.sd, f.rejected, f.percent, f.flagged, f.reliability]
-        for model in scale.models
-        for f in model.person_fit
-    ]
-    columns = [
-        *labels("Model", "Group"),
-        statistic("n"),
-        statistic("Zl", "Mean Zl"),
-        statistic("SD", "SD of Zl"),
-        statistic("Rejected"),
-    ]
-    columns += [statistic("%", "% rejected"), *statistics("Flagged", "Reliability")]
-    note = (
-        "Rejected: Zl below −1.645, as in Reise et al. (1993); Zl is conservative. Flagged: the same by the "
-        "corrected statistic, which flags about 5% by chance."
-    )
-    yield Table(f"Person fit and reliability in {scale.name}", columns, rows, note, detail=many)
-    if len(scale.persons.row):
-        yield person_fit_figure(scale, f"Person fit in {scale.name}", CUTOFF, names)
-        yield _misfits(scale, names)
-
-
-def _misfits(scale: Scale, names: Names) -> Table:
-    results, persons = names.results, scale.persons
-    sample = results.sample
-    worst = np.argsort(persons.zl_corrected, kind="stable")[: min(int(persons.flagged.sum()), MOST_MISFITS)]
-    members = [sample.design.items.index(item) for item in scale.items]
-    identifiers = [results.identifier] if results.identifier else []
-    rows: list[Sequence[Cell]] = []
-    for index in worst.tolist():
-        g, row = persons.group[index], int(persons.row[index]) - 1
-        answers = sample.responses[g][np.searchsorted(sample.rows[g], row), members].tolist()
-        figures = (
-            float(array[index]) for array in (persons.theta, persons.se, persons.zl, persons.zl_corrected)
-        )
-        rows.append(
-            [row + 1, *(column.text(row) for column in identifiers), sample.groups[g], *figures, *answers]
-        )
-    columns = [
-        statistic("Row"),
-        *labels(*(column.name for column in identifiers), "Group"),
-        statistic("θ"),
-        statistic("SE", style="number"),
-    ]
-    columns += [
-        *statistics("Zl", "Corrected Zl"),
-        *(statistic("Answer", names.items[item]) for item in scale.items),
-    ]
-    note = (
-        f"The {len(rows):,} least likely response patterns of the {int(persons.flagged.sum()):,} flagged. The "
-        "Excel export has everyone's scores."
-    )
-    return Table(f"People who misfit in {scale.name}", columns, rows, note, personal=True)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from samescale import __version__
+from samescale.arrays import exists
 from samescale.cfa.fit_measures import PLURALS
 from samescale.cfa.records import CfaResults
 from samescale.estimation.hypotheses import ALPHA, ChiSquare
@@ -136,7 +137,7 @@ def _fit(symbol: str, test: ChiSquare, indices: dict[str, float]) -> str:
     return ", ".join(
         [
             chi_square(test, symbol),
-            *(f"{name} = {formatted(value, 'index')}" for name, value in indices.items() if value == value),
+            *(f"{name} = {formatted(value, 'index')}" for name, value in indices.items() if exists(value)),
         ]
     )
 
@@ -266,7 +267,7 @@ def _conclusion(found: Evidence, differs: dict[str, str], names: Names) -> str:
             "released."
         ]
     for row in found.latent if len(sample.groups) <= 4 else ():
-        if row.mean == row.mean:
+        if exists(row.mean):
             mean, low, high = (formatted(value, "number") for value in (row.mean, row.mean_low, row.mean_high))
             parts.append(
                 f"The latent mean of {row.group} minus that of {sample.groups[0]} was {mean} SD, 95% CI "

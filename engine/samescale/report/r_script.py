@@ -12,7 +12,7 @@ import numpy as np
 
 from samescale import __version__
 from samescale.analysis import Irt
-from samescale.arrays import Array
+from samescale.arrays import Array, exists
 from samescale.cfa.options import complete_rows
 from samescale.cfa.records import CfaResults, Parameter
 from samescale.data.categories import categorise
@@ -46,7 +46,7 @@ def render(results: Results) -> bytes:
 
 
 def _number(value: float) -> str:
-    return f"{value:.15g}" if value == value else "NA"
+    return f"{value:.15g}" if exists(value) else "NA"
 
 
 def _frame(name: str, groups: Sequence[Array], columns: Sequence[str]) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from samescale.arrays import Array
+from samescale.arrays import Array, exists
 from samescale.estimation.hypotheses import ChiSquare
 from samescale.estimation.records import ItemBias, SearchStep, TotalBias
 from samescale.findings.verdicts import Evidence
@@ -128,7 +128,7 @@ def total_table(title: str, totals: Sequence[TotalBias], names: Names) -> Table:
         [t.factor or "All items", t.group, t.observed, t.points, t.low, t.high, t.unsigned, t.sds, t.units]
         for t in totals
     ]
-    kept = [c for c in range(len(columns)) if any(row[c] == row[c] for row in rows) or c < 6]
+    kept = [c for c in range(len(columns)) if any(exists(row[c]) for row in rows) or c < 6]
     note = "In points of the sum score. SDs are those of the reference group's sum score."
     return Table(
         title, [columns[c] for c in kept], [[row[c] for c in kept] for row in rows], note, len(rows) > LONG / 2

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from samescale.arrays import Array
+from samescale.arrays import Array, exists
 from samescale.findings.verdicts import Evidence
 from samescale.irt.records import Scale
 from samescale.messages import listing
@@ -44,7 +44,7 @@ def _legend(canvas: "matplotlib.figure.Figure") -> None:
 
 def difference_figure(evidence: Sequence[Evidence], names: Names) -> Figure | None:
     """Latent means with and without adjustment; ranked, with a panel per factor, where there are many."""
-    usable = [found for found in evidence if any(row.mean == row.mean for row in found.latent)]
+    usable = [found for found in evidence if any(exists(row.mean) for row in found.latent)]
     factors = list(dict.fromkeys(found.verdict.factor for found in usable))
     if not usable:
         return None
@@ -178,7 +178,7 @@ def gap_figure(evidence: Sequence[Evidence], names: Names) -> Figure:
             vmax=limit,
         )
         for (g, j), value in np.ndenumerate(grid) if grid.size <= 400 else ():
-            if value == value:
+            if exists(value):
                 text = f"{value:+.2f}".replace("-", "−") if len(items) <= 12 else "+" if value > 0 else "−"
                 axes.text(
                     j,

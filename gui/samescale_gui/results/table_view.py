@@ -4,6 +4,7 @@ from PySide6.QtCore import QMimeData, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QApplication, QHeaderView, QTableWidget, QTableWidgetItem
 
+from samescale.arrays import exists
 from samescale.messages import Remedy
 from samescale.report.clipboard import as_html, as_text
 from samescale.report.document import Column, Table
@@ -85,11 +86,7 @@ class TableView(QTableWidget):
         self._order = list(range(len(rows)))
         if self._sorted:
             index, descending = self._sorted
-            known = [
-                row
-                for row in self._order
-                if rows[row][index] is not None and rows[row][index] == rows[row][index]
-            ]
+            known = [row for row in self._order if exists(rows[row][index])]
             known.sort(
                 key=lambda row: (isinstance(rows[row][index], str), rows[row][index]), reverse=descending
             )
