@@ -52,6 +52,14 @@ def _run(options: argparse.Namespace) -> None:
     if options.figures:
         export_figures(results, options.figures, options.figure_format)
     summary = results.summary
-    print(summary.headline, "", *summary.comparable, *summary.items, *summary.difference, sep="\n")
+    print(
+        summary.headline,
+        "",
+        *summary.comparable,
+        *summary.cautions,
+        *summary.items,
+        *summary.difference,
+        sep="\n",
+    )
     for notice in results.notices:
         print(f"{'Warning' if notice.severity == 'warning' else 'Note'}: {notice.message}")

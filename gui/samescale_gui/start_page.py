@@ -6,13 +6,13 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction, QIcon
-from PySide6.QtWidgets import QGridLayout, QLabel, QPushButton, QWidget
+from PySide6.QtWidgets import QGridLayout, QLabel, QPushButton, QScrollArea
 
 from samescale_gui.widgets import Banner, button, clear, column, configured, holder, label, row
 from samescale_resources import EXAMPLES, ICON
 
 
-class StartPage(QWidget):
+class StartPage(QScrollArea):
     path_chosen = Signal(Path)
 
     def __init__(self, actions: Sequence[QAction]) -> None:
@@ -62,7 +62,9 @@ class StartPage(QWidget):
         )
         page = holder(column(None, *parts, None, None, spacing=12))
         page.setFixedWidth(720)
-        self.setLayout(row(None, page, None))
+        self.setWidget(holder(row(None, page, None), 8))
+        self.setWidgetResizable(True)
+        self.setFrameShape(QScrollArea.Shape.NoFrame)
 
     def _choose(self, path: Path) -> None:
         self.path_chosen.emit(path)

@@ -3,7 +3,7 @@
 from generate import factor_data, graded_data
 from helpers import outcomes, run
 from samescale.report.contents import build
-from samescale.report.document import Paragraph
+from samescale.report.document import Paragraph, Table
 
 
 def write_up(results):
@@ -66,6 +66,14 @@ def test_inadmissible(rng):
     assert results.summary.headline.startswith("No verdict")
     assert "no admissible solution" in text and "residual variance of q1 is negative" in text
     assert "did not significantly worsen" not in text and "The latent mean of" not in text
+
+
+def test_mixed_verdicts_come_as_a_table(rng):
+    frame = factor_data(rng, [3000, 3000], 12, 3, shifts=[0, 0, 0, 0, 0.6, 0, 0, 0, -0.9, -0.3, 0.3, 0.9])
+    results = run(frame, 3)
+    assert results.summary.headline == "The groups cannot be compared on f3 as the model stands."
+    rows = next(block.rows for block in build(results).section("summary").blocks if isinstance(block, Table))
+    assert rows == [["f1", "Yes"], ["f2", "Yes, allowing for bias in q5"], ["f3", "No: too many items differ"]]
 
 
 def test_a_disagreement_is_explained(rng):

@@ -22,6 +22,7 @@ class Answers:
     headline: str
     tone: Tone
     comparable: tuple[str, ...]
+    cautions: tuple[str, ...]
     items: tuple[str, ...]
     difference: tuple[str, ...]
 
@@ -47,7 +48,8 @@ def answer(evidence: Sequence[Evidence], overall: Sequence[TotalBias], sample: S
     return Answers(
         headline,
         tone,
-        (*_outcomes(verdicts, groups, several), *_caveats(verdicts, groups)),
+        tuple(_outcomes(verdicts, groups, several)),
+        tuple(_caveats(verdicts, groups)),
         tuple(_items(evidence, overall, sample, unit)),
         tuple(_difference(name, found, sample) for name, found in by_factor.items()),
     )
@@ -62,13 +64,14 @@ def _headline(verdicts: Sequence[Verdict], groups: str) -> tuple[str, Tone]:
         return f"The means of the {groups} cannot be compared, because none were given.", "caution"
     if any(verdict.comparable for verdict in judged) and worst in ("no-anchors", "unresolved"):
         failing = dict.fromkeys(verdict.factor for verdict in judged if not verdict.comparable)
-        if any(verdict.comparable and verdict.factor in failing for verdict in judged):
-            return (
-                f"The two methods disagree on {listing(failing, 3)}: compare the {groups} only with great "
-                "caution.",
-                "bad",
-            )
-        return f"The {groups} cannot be compared on {listing(failing, 3)} as the model stands.", "bad"
+        passing = {verdict.factor for verdict in judged if verdict.comparable}
+        if agreed := [factor for factor in failing if factor not in passing]:
+            return f"The {groups} cannot be compared on {listing(agreed, 3)} as the model stands.", "bad"
+        return (
+            f"The two methods disagree on {listing(failing, 3)}: compare the {groups} there only with great "
+            "caution.",
+            "bad",
+        )
     if worst == "no-anchors":
         return f"The {groups} cannot safely be compared: no stable set of anchor items exists.", "bad"
     if worst == "unresolved":
@@ -214,7 +217,11 @@ def _items(evidence: Sequence[Evidence], overall: Sequence[TotalBias], sample: S
 def _difference(factor: str, evidence: Sequence[Evidence], sample: Sample) -> str:
     usable = [found for found in evidence if found.verdict.comparable and found.latent]
     if not usable:
-        return f"For {factor}, no trustworthy difference can be given."
+        tentative = any(found.verdict.outcome in ("unresolved", "no-anchors") for found in evidence)
+        return (
+            f"For {factor}, no trustworthy difference can be "
+            f"given{'; tentative figures are with the full results' * tentative}."
+        )
     found, reference = usable[0], sample.groups[0]
     rows = sorted((row for row in found.latent if exists(row.mean)), key=lambda row: row.mean)
     method = found.verdict.method

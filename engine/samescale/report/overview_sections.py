@@ -5,12 +5,22 @@ from dataclasses import replace
 
 from samescale import __version__
 from samescale.data.cells import spell
-from samescale.messages import counted
-from samescale.report.document import Block, Cell, Column, Heading, Notices, Paragraph, Table
+from samescale.findings.answers import METHODS
+from samescale.messages import counted, listing
+from samescale.report.document import Block, Cell, Column, Heading, Mark, Notices, Paragraph, Table
 from samescale.report.glossary import labels, statistic
 from samescale.report.names import Names
 from samescale.report.shared_tables import unit_header
 from samescale.report.size_figures import summary_figure
+
+_SHORT_VERDICTS = {
+    "invariant": "Yes",
+    "partial": "Yes, allowing for bias in {0}",
+    "unresolved": "No: some tied items differ",
+    "no-anchors": "No: too many items differ",
+    "no-means": "No: the means are missing",
+    "broken": "No verdict: no sound solution",
+}
 
 
 def summary_blocks(names: Names) -> Iterator[Block]:
@@ -19,13 +29,38 @@ def summary_blocks(names: Names) -> Iterator[Block]:
     yield Paragraph(names.shorten(summary.headline), summary.tone)
     if figure := summary_figure(names):
         yield figure
+    yield Heading(f"Can these {noun}s be compared?")
+    is_brief = len(summary.comparable) <= 2
+    if not is_brief:
+        yield _verdict_table(names)
+    if text := " ".join([*(summary.comparable if is_brief else ()), *summary.cautions]):
+        yield Paragraph(names.shorten(text))
     for question, sentences in (
-        (f"Can these {noun}s be compared?", [" ".join(summary.comparable)]),
         ("Which items behave differently, and by how much?", summary.items),
         ("What is the difference once bias is accounted for?", summary.difference),
     ):
         yield Heading(question)
         yield from (Paragraph(names.shorten(sentence)) for sentence in sentences)
+
+
+def _verdict_table(names: Names) -> Table:
+    verdicts = {(found.verdict.factor, found.verdict.method): found.verdict for found in names.results.evidence}
+    factors, methods = (list(dict.fromkeys(keys)) for keys in zip(*verdicts))
+    rows: list[list[Cell]] = [[factor, *["Not run"] * len(methods)] for factor in factors]
+    marks: dict[tuple[int, int], Mark] = {}
+    for (factor, method), verdict in verdicts.items():
+        row, column = factors.index(factor), 1 + methods.index(method)
+        rows[row][column] = _SHORT_VERDICTS[verdict.outcome].format(
+            listing(map(names.items.get, verdict.flagged), 4)
+        )
+        if not verdict.comparable:
+            marks[row, column] = "doubtful"
+    return Table(
+        "The verdict on each factor",
+        labels("Factor", *(f"By {METHODS[method]}" for method in methods)),
+        rows,
+        marks=marks,
+    )
 
 
 def notice_blocks(names: Names) -> Iterator[Block]:

@@ -45,7 +45,11 @@ def _legend(canvas: "matplotlib.figure.Figure") -> None:
 def difference_figure(evidence: Sequence[Evidence], names: Names) -> Figure | None:
     """Latent means with and without adjustment; ranked, with a panel per factor, where there are many."""
     usable = [found for found in evidence if any(exists(row.mean) for row in found.latent)]
-    factors = list(dict.fromkeys(found.verdict.factor for found in usable))
+    factors = [
+        name
+        for name in names.results.sample.design.factors
+        if any(found.verdict.factor == name for found in usable)
+    ]
     if not usable:
         return None
     sample = names.results.sample
