@@ -26,8 +26,8 @@ from samescale_resources import EXAMPLES
 SHOW_AND_QUIT = """
 import os
 from PySide6.QtCore import QTimer
-from samescale_gui import app, start_page
-start_page.StartPage.paintEvent = lambda *_: QTimer.singleShot(0, lambda: os._exit(0))
+from samescale_gui import app, window
+window.MainWindow.paintEvent = lambda *_: QTimer.singleShot(0, lambda: os._exit(0))
 app.main([])
 """
 
@@ -152,7 +152,7 @@ def main() -> None:
         os.environ.update(XDG_CONFIG_HOME=folder, XDG_DATA_HOME=folder)
         print("| What | Seconds | Longest stall |\n|---|---|---|")
         start = time.perf_counter()
-        subprocess.run([sys.executable, "-c", SHOW_AND_QUIT], check=True)
+        subprocess.run([sys.executable, "-c", SHOW_AND_QUIT], check=True, timeout=60)
         print(f"| From starting the program to its window | {time.perf_counter() - start:.2f} | |")
         application = QApplication([])
         configure(application)
