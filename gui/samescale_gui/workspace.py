@@ -157,16 +157,11 @@ class Workspace(QSplitter):
             title, ["irt-not-run"]
         )
         reasons = [Paragraph(notice.message) for notice in results.notices if notice.code in codes]
-        return (
-            blocks
-            or [*reasons]
-            or [
-                Paragraph(
-                    "There is nothing to show here: a method that it needs is switched off or has no sound "
-                    "solution."
-                )
-            ]
-        )
+        if None in results.analysis.methods():
+            reasons.append(
+                Paragraph("This needs a method that is switched off. Tick it under Advanced options.")
+            )
+        return blocks or [*reasons] or [Paragraph("This needs a sound solution from both methods.")]
 
     def mend(self, remedy: Remedy) -> None:
         if remedy.action in editing.REMEDIES:
