@@ -107,6 +107,9 @@ def test_block_arrow_algebra_equals_dense_algebra(rng):
     assert inverse.covariance.sandwich(meat).take(everything) == approx(c @ b @ c)
     assert inverse.covariance.trace_with(meat) == approx(np.trace(c @ b))
     q, slots = np.eye(18) - c @ h, np.array([6, 12])
+    move = q[:, [6, 7]].sum(axis=1)
+    common = ScoreTests(gradient, inverse).of_common_move(np.array([[6, 7]]))
+    assert (common.chi2, common.df) == (approx((move @ gradient.ravel()) ** 2 / (move @ h @ move)), 1)
     score = (q.T @ gradient.ravel())[slots]
     for given, variance in (None, q.T @ h @ q), (meat, q.T @ b @ q):
         expected = score @ np.linalg.solve(variance[np.ix_(slots, slots)], score)

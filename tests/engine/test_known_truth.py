@@ -243,7 +243,7 @@ def test_random_answering_dependence_and_a_second_dimension_are_found(rng):
 
 def test_several_scales_share_the_searchs_error_rate(rng):
     frame = factor_data(rng, [800, 800], 10, 2, cuts=(-1, -0.3, 0.3, 1), shifts=[1, *[0] * 9])
-    assert run(frame, 2, irt={}).scales[0].search[0].threshold == approx(0.05 / 10)
+    assert run(frame, 2, irt={}).scales[0].search[0].threshold == approx(0.05 / (2 * 10))
 
 
 def test_the_estimator_follows_the_data(rng):

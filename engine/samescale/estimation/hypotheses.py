@@ -108,6 +108,17 @@ class ScoreTests:
                 scores.update(zip(batch, self._test(np.array([releases[index] for index in batch], dtype=int))))
         return [scores[index] for index in range(len(releases))]
 
+    def of_common_move(self, slots: Array) -> ChiSquare:
+        """The test of letting each row of (rows, k) slots move as one. For a correct model only."""
+        flat, sums = slots.ravel(), np.repeat(np.eye(len(slots)), slots.shape[1], axis=0)
+        units = (self._scale[flat] @ sums) ** -0.5
+        eigenvalues, vectors = np.linalg.eigh(sums.T @ self._residual.take(flat) @ sums * outer(units))
+        score, tested = (self._gradient[flat] @ sums * units) @ vectors, np.abs(eigenvalues) > 1e-8
+        statistic = (
+            (score[tested] ** 2 / eigenvalues[tested]).sum() if (eigenvalues[tested] > 0).all() else np.nan
+        )
+        return ChiSquare.of(statistic, int(tested.sum()))
+
     def _test(self, slots: Array) -> list[Score]:
         units = self._scale[slots] ** -0.5
         eigenvalues, vectors = np.linalg.eigh(self._residual.take(slots) * outer(units))

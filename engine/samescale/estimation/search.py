@@ -53,7 +53,13 @@ def search(
         fit = release(fit, worst)
         after = test(fit)
         still, next_threshold = significant(after, alpha)
-        close = [key for key in passed if key != worst and abs(tests[worst].chi2 - tests[key].chi2) < TOO_CLOSE]
+        close = [
+            key
+            for key in passed
+            if key != worst
+            and tests[key].df == tests[worst].df
+            and abs(tests[worst].chi2 - tests[key].chi2) < TOO_CLOSE
+        ]
         rivals = tuple(key for key in close if key in after and not after[key].p < alpha)
         steps.append(Step(worst, tests[worst], threshold, fit, rivals))
         tests, passed, threshold = after, still, next_threshold

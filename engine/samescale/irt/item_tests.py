@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,29 +23,38 @@ def score_tests(calibration: Calibration, fit: Fit) -> dict[int, ChiSquare]:
     return dict(zip(slots, fit.score_tests(list(slots.values()))))
 
 
-def anchor_tests(calibration: Calibration, fit: Fit, alpha: float) -> dict[int, ChiSquare]:
-    """Score tests rank the anchors, but any that could lead to a release is decided by its likelihood ratio."""
-    tests = score_tests(calibration, fit)
-    pending = significant(tests, alpha * min(10, len(tests)))[0]
+class Aim(NamedTuple):
+    """Each anchor is tested twice: for any difference, and for a common shift of its thresholds. The
+    second test has fewer df, and so more power against uniform bias, the commonest kind."""
+
+    item: int
+    kind: str  # "item" or "shift"
+
+
+def anchor_tests(calibration: Calibration, fit: Fit, alpha: float) -> dict[Aim, ChiSquare]:
+    """Score tests; one of a whole item that could lead to a release gives way to its likelihood ratio."""
+    whole = score_tests(calibration, fit)
+    tests = {Aim(item, "item"): test for item, test in whole.items()}
+    if fit.inverse:
+        scores = ScoreTests(fit.point.gradient, fit.inverse)
+        tests |= {Aim(item, "shift"): scores.of_common_move(calibration.slots(item)[1:, 1:]) for item in whole}
     confirmed: list[ChiSquare] = []
-    for item in pending if len(fit.anchors) > 1 else ():
-        if len(confirmed) >= CONFIRMED and tests[item].strength < max(test.strength for test in confirmed):
+    for item in significant(whole, alpha * min(5, len(whole)))[0] if len(fit.anchors) > 1 else ():
+        if len(confirmed) >= CONFIRMED and whole[item].strength < max(test.strength for test in confirmed):
             break
         exact = fit.against(calibration.neighbour(fit.anchors - {item}, fit))
-        tests[item] = exact if exact.valid else tests[item]
-        confirmed += [tests[item]] if tests[item].p < alpha / len(tests) else []
+        test = tests[Aim(item, "item")] = exact if exact.valid else whole[item]
+        confirmed += [test] if test.p < alpha / len(tests) else []
     return tests
 
 
-def search_anchors(calibration: Calibration, fit: Fit, searching: bool, alpha: float) -> Path[Fit, int]:
-    members = sorted(calibration.everything)
+def search_anchors(calibration: Calibration, fit: Fit, searching: bool, alpha: float) -> Path[Fit, Aim]:
+    def release(parent: Fit, aim: Aim) -> Fit:
+        checkpoint(f"IRT: searching for anchors ({len(calibration.everything - parent.anchors) + 1} released)")
+        return calibration.fit(parent.anchors - {aim.item}, parent)
 
-    def release(parent: Fit, item: int) -> Fit:
-        checkpoint(f"IRT: searching for anchors ({len(members) - len(parent.anchors) + 1} released)")
-        return calibration.fit(parent.anchors - {item}, parent)
-
-    def may_release(parent: Fit, item: int) -> bool:
-        released = calibration.everything - parent.anchors | {item}
+    def may_release(parent: Fit, aim: Aim) -> bool:
+        released = calibration.everything - parent.anchors | {aim.item}
         return searching and all(
             majority_stays(np.flatnonzero(had).tolist(), released) for had in calibration.present
         )

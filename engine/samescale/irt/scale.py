@@ -17,7 +17,15 @@ from samescale.irt import estimates, person_fit
 from samescale.irt.calibration import RUNAWAY_SLOPE, Calibration, Fit
 from samescale.irt.graded import SD
 from samescale.irt.item_fit import item_fit, local_dependence
-from samescale.irt.item_tests import anchor_tests, as_rows, diagnose, item_tests, score_tests, search_anchors
+from samescale.irt.item_tests import (
+    Aim,
+    anchor_tests,
+    as_rows,
+    diagnose,
+    item_tests,
+    score_tests,
+    search_anchors,
+)
 from samescale.irt.overall_fit import Margins, margins, overall_fit
 from samescale.irt.records import Cell, Dependence, ItemTest, Model, Scale, ScoreTest
 from samescale.messages import InputError, Notice, counted, listing, quoted
@@ -98,14 +106,14 @@ def run_scale(
         models=tuple(models),
         search=tuple(
             SearchStep(
-                "item",
-                names[s.released],
+                s.released.kind,
+                names[s.released.item],
                 request.name,
                 s.test.chi2,
                 s.test.df,
                 s.test.p,
                 s.threshold,
-                tuple(names[r] for r in s.rivals),
+                tuple(names[r.item] for r in s.rivals if r.item != s.released.item),
             )
             for s in path.steps
         ),
@@ -173,15 +181,16 @@ def _problems(fit: Fit, request: Request) -> tuple[str, ...]:
 
 
 def _board(
-    calibration: Calibration, path: Path[Fit, int], request: Request, tests: list[ItemTest], flagged: list[str]
+    calibration: Calibration, path: Path[Fit, Aim], request: Request, tests: list[ItemTest], flagged: list[str]
 ) -> list[Cell]:
     evidence = anchor_tests(calibration, path.final, request.alpha)
     anchored = {test.item: ChiSquare(test.g2, test.df, test.p) for test in tests if test.scheme == "anchored"}
     cells = []
     for item, name in enumerate(request.items):
         if item in path.final.anchors:
-            test = evidence.get(item)
-            cells.append(Cell(name, "anchor", test if test and test.df else None, item in path.unresolved))
+            against = [aim for aim in path.unresolved if aim.item == item]
+            test = evidence.get(against[0] if against else Aim(item, "item"))
+            cells.append(Cell(name, "anchor", test if test and test.df else None, bool(against)))
         else:
             cell = Cell(name, "found" if request.anchors is None else "released", anchored.get(name), False)
             cells.append(

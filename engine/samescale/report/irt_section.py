@@ -35,7 +35,7 @@ def irt_blocks(scale: Scale, evidence: Evidence, names: Names) -> Iterator[Block
     yield _board(scale, names)
     yield from _model_tables(scale)
     if scale.search:
-        yield search_table(f"The anchor search {of}", scale.search, "G²", names)
+        yield search_table(f"The anchor search {of}", scale.search, "χ²", names)
     yield from _test_tables(scale, names)
     if not partial.admissible:
         yield Paragraph(

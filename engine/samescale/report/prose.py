@@ -123,7 +123,8 @@ def _irt_method(scales: tuple[Scale, ...]) -> str:
         (
             "Anchors were searched for by starting with all items tied and releasing, one at a time, the "
             "item with the strongest evidence if it passed a Holm (1979) threshold at a familywise α of .05, "
-            f"as long as a majority stayed tied. {EXPLORATORY}"
+            "as long as a majority stayed tied. Each item was tested for any difference and for a common "
+            f"shift of its thresholds. {EXPLORATORY}"
         )
         * any(scale.searched for scale in scales),
         *chosen,

@@ -44,7 +44,7 @@ def search_table(title: str, steps: Sequence[SearchStep], symbol: str, names: Na
         for number, s in enumerate(steps, 1)
     ]
     columns = [
-        *labels("Step", "Item", "Released"),
+        *labels("Step", "Item", "Tested"),
         *statistics(symbol, "df", "p", "Threshold"),
         Column("Could equally be"),
     ]
