@@ -20,6 +20,11 @@ def chunks(n_rows: int, width: int, cells: int = 250_000) -> Iterator[slice]:
     return (slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size))
 
 
+def count_codes(codes: Array, size: int) -> Array:
+    """(size) how often each code from 0 occurs; -1, which stands for none, is not counted."""
+    return np.bincount(codes + 1, minlength=size + 1)[1:]
+
+
 def diagonal(matrices: Array) -> Array:
     """(..., k, k) -> (..., k)."""
     return np.diagonal(matrices, axis1=-2, axis2=-1)

@@ -76,9 +76,8 @@ def run_cfa(sample: Sample, description: Description, options: Cfa) -> CfaResult
     final = sequence.final.fit
     flagged = sorted(biased_items(final.hypothesis))
     scores = ItemScores(final, categories.scores if categories else ())
-    comparable = (
-        has_means and final.converged and not np.isnan([row.mean for row in latent(final, sample)]).all()
-    )
+    differences = tuple(latent(final, sample))
+    comparable = has_means and final.converged and not np.isnan([row.mean for row in differences]).all()
     item_bias, total_bias = bias(scores, description, groups) if comparable else ([], [])
     return CfaResults(
         n=int(fitter.estimator.n.sum()),
@@ -95,7 +94,7 @@ def run_cfa(sample: Sample, description: Description, options: Cfa) -> CfaResult
         search=tuple(_search_steps(sequence)),
         steps=tuple(_step_tests(sequence)),
         board=tuple(board(sequence, free, groups)),
-        latent=tuple(latent(final, sample)),
+        latent=differences,
         latent_unadjusted=tuple(latent(_if_admissible(without_releases(fitter, final)), sample)),
         latent_tests=tuple(latent_tests(fitter, final)),
         bias=tuple(item_bias),

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from samescale.analysis import Data
-from samescale.arrays import Array
+from samescale.arrays import Array, count_codes
 from samescale.data import cells
 from samescale.data.answer_scales import best_scale, canonical, carried_number
 from samescale.data.missing_codes import NON_ANSWER, suspects
@@ -74,7 +74,7 @@ def interpret(columns: Sequence[Column], options: Data) -> list[Answers]:
 
 
 def _text_counts(column: Column) -> list[int]:
-    return np.bincount(column.codes + 1, minlength=len(column.texts) + 1)[1:].tolist() if column.texts else []
+    return count_codes(column.codes, len(column.texts)).tolist() if column.texts else []
 
 
 def _word_counts(column: Column, missing: set[str]) -> Counter[str]:

@@ -23,13 +23,18 @@ class Categories:
         return np.array([len(scores) for scores in self.scores])
 
 
+def answers_given(responses: Sequence[Array], item: int) -> Array:
+    """The item's distinct answers in any group, in order."""
+    values = np.unique(np.concatenate([np.unique(group[:, item]) for group in responses]))
+    return values[~np.isnan(values)]
+
+
 def category_counts(responses: Sequence[Array]) -> Array:
     """(items) the number of categories; 0 for an item that is not a rating in whole numbers."""
     counts = []
     for item in range(responses[0].shape[1]):
         checkpoint()
-        values = np.unique(np.concatenate([np.unique(group[:, item]) for group in responses]))
-        values = values[~np.isnan(values)]
+        values = answers_given(responses, item)
         counts.append(len(values) if len(values) <= MAX_CATEGORIES and (values == values.round()).all() else 0)
     return np.array(counts)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from samescale.arrays import Array, diagonal, outer, to_correlations
-from samescale.data.categories import category_counts
+from samescale.data.categories import answers_given, category_counts
 from samescale.data.sample import Sample
 from samescale.progress import checkpoint
 
@@ -63,8 +63,7 @@ def describe(sample: Sample) -> Description:
     distributions = []
     for item in range(size) if n_categories.all() else ():
         checkpoint()
-        values = np.unique(np.concatenate([np.unique(group[:, item]) for group in sample.responses]))
-        values = values[~np.isnan(values)]
+        values = answers_given(sample.responses, item)
         counts = [
             np.bincount(np.searchsorted(values, g[:, item]), minlength=len(values) + 1)
             for g in sample.responses

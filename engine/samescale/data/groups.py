@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from samescale.analysis import Data
-from samescale.arrays import Array
+from samescale.arrays import Array, count_codes
 from samescale.data import cells
 from samescale.data.answers import missing_words
 from samescale.data.missing_codes import looks_like_code
@@ -27,7 +27,7 @@ class Grouping:
 
     @property
     def sizes(self) -> list[int]:
-        return np.bincount(self.of_row + 1, minlength=len(self.names) + 1)[1:].tolist()
+        return count_codes(self.of_row, len(self.names)).tolist()
 
     def position(self, name: str, key: str) -> int:
         keys = [group_key(known) for known in self.names]
@@ -71,7 +71,7 @@ def find_groups(table: Table, options: Data) -> Grouping:
     """Every group in the group column, after renaming and merging."""
     column = group_column(table, options)
     positions, levels = column.levels
-    counts = np.bincount(positions + 1, minlength=len(levels) + 1)[1:]
+    counts = count_codes(positions, len(levels))
     if np.count_nonzero(counts) > max(10, counts.sum() / 3) and not options.summary:
         raise InputError(
             f'"{column.name}" has {np.count_nonzero(counts):,} different values in {counts.sum():,} rows, '

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from samescale.analysis import Analysis
-from samescale.arrays import Array
+from samescale.arrays import Array, count_codes
 from samescale.data import cells
 from samescale.data.answers import Answers, interpret
 from samescale.data.categories import category_counts
@@ -63,7 +63,7 @@ def inspect(table: Table, analysis: Analysis) -> Inspection:
         groups = dict(
             zip(
                 grouping.names,
-                np.bincount(grouping.of_row[passes] + 1, minlength=len(grouping.names) + 1)[1:].tolist(),
+                count_codes(grouping.of_row[passes], len(grouping.names)).tolist(),
             )
         )
     answers = {} if analysis.data.summary else read_answers(table, analysis, np.arange(table.n_rows))
@@ -79,7 +79,7 @@ def _marks(answers: Answers) -> Array:
 
 def level_counts(column: Column) -> dict[str, int]:
     positions, levels = column.levels
-    counts = np.bincount(positions + 1, minlength=len(levels) + 1)[1:].tolist()
+    counts = count_codes(positions, len(levels)).tolist()
     return {level: count for level, count in zip(levels, counts) if count}
 
 
@@ -90,7 +90,7 @@ def column_summary(column: Column) -> str:
         spread = f"from {cells.spell(float(numbers.min()))} to {cells.spell(float(numbers.max()))}"
         parts.append(f"numbers {spread}, mean {numbers.mean():.4g}, SD {numbers.std(ddof=1):.4g}")
     if column.texts:
-        counts = np.bincount(column.codes + 1, minlength=len(column.texts) + 1)[1:]
+        counts = count_codes(column.codes, len(column.texts))
         commonest = [
             f"{column.texts[code]:.30} ({counts[code]:,})" for code in np.argsort(-counts)[:5] if counts[code]
         ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from samescale.arrays import Array
+from samescale.arrays import Array, count_codes
 from samescale.data import cells
 from samescale.data.table import Column, Detected, Table
 from samescale.messages import InputError, Notice, Remedy, counted, listing
@@ -149,8 +149,8 @@ def _notes(columns: Sequence[Column], filled: Array) -> Array:
     for column in (column for column in columns if column.texts):
         if column.name in column.texts:
             repeated += column.codes == column.texts.index(column.name)
-        once = np.bincount(column.codes + 1, minlength=len(column.texts) + 1) == 1
-        lone = once[column.codes + 1] & (column.codes >= 0)
+        once = count_codes(column.codes, len(column.texts)) == 1
+        lone = once[column.codes] & (column.codes >= 0)
         if len(columns) > 2:
             notes |= lone & (filled == 1)
         if column in columns[:2]:
