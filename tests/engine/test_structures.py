@@ -22,8 +22,10 @@ from helpers import codes
 from samescale.data.description import describe
 from samescale.data.files.labelled import from_frame
 from samescale.data.selection import select
+from samescale.estimation.ties import Ties
 from samescale.methods.cfa.options import resolve
 from samescale.methods.cfa.preparation import prepare
+from samescale.model.table import OWN
 from samescale.report.contents import build
 from samescale.report.document import Table
 
@@ -64,9 +66,16 @@ def test_derivatives_with_second_order_loadings(rng, kind):
     sample = select(from_frame(frame, analysis.data), analysis)
     fitter, _ = prepare(sample, resolve(analysis.cfa, sample, describe(sample)))
     values, block = fitter.start + rng.normal(0, 0.02, fitter.start.shape), fitter.layout.block
-    point = fitter.estimator.evaluate(block, values)
+    all_fixed = Ties(free=np.zeros(values.shape, dtype=bool), labels=np.full(values.shape, OWN))
+
+    def at(moved):
+        """Over time, with the residuals' covariances at their best."""
+        point = fitter.estimator.evaluate(block, moved)
+        return fitter.estimator.climb(block, point, all_fixed, tolerance=1e-19).point
+
+    point = at(values)
     for direction in rng.standard_normal((4, *values.shape)):
-        up, down = (fitter.estimator.evaluate(block, values + step * direction) for step in (1e-6, -1e-6))
+        up, down = (at(values + step * direction) for step in (1e-6, -1e-6))
         assert (point.gradient * direction).sum() == approx((up.value - down.value) / 2e-6, abs=1e-3)
         if kind != "mixed":
             observed = fitter.estimator.curvature(block, point).for_errors

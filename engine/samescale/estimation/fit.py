@@ -136,11 +136,10 @@ class Fit(ABC):
         inverse = self.inverse
         if inverse and self.curvature.for_tests is not self.curvature.for_errors:
             inverse = try_inverse(self.curvature.for_tests, self.ties)
-        return (
-            ScoreTests.of(self.point.gradient, inverse, self.curvature.meat_for_tests, self.reference)
-            if inverse
-            else None
-        )
+        if inverse is None:
+            return None
+        meat = self.curvature.meat_for_scores or self.curvature.meat_for_tests
+        return ScoreTests.of(self.point.gradient, inverse, meat, self.reference)
 
     @cached_property
     def cell_tests(self) -> ScoreTests | None:

@@ -45,6 +45,10 @@ class Curvature:
     for_tests: Array  # the one behind score tests
     meat: BlockLowRank | None = None  # None where the model is trusted
     corrected_meat: BlockLowRank | None = None  # where there are clusters
+    # Where parameters were profiled out: the meat that goes with `for_tests`, and the item whose covariances
+    # over time the data do not determine, if there is one.
+    meat_for_scores: BlockLowRank | None = None
+    undetermined_item: int | None = None
 
     @property
     def meat_for_tests(self) -> BlockLowRank | None:

@@ -13,6 +13,8 @@ from samescale.arrays import Array
 
 Value = TypeVar("Value")
 
+MOST_KEPT = 100e6  # bytes
+
 
 class Memory:
     """The most recent fits, by the numbers and options that went into them."""
@@ -22,9 +24,13 @@ class Memory:
         self._entries: OrderedDict[Hashable, Any] = OrderedDict()
         self._lock = Lock()
 
+    def groundwork(self, bytes_needed: float) -> "Memory":
+        """For the models that every choice of free parameters shares. They hold matrices, so few are kept, and
+        none of a large analysis."""
+        return self._groundwork if bytes_needed <= MOST_KEPT else Memory(0)
+
     @cached_property
-    def groundwork(self) -> "Memory":
-        """For the models that every choice of free parameters shares. They hold matrices, so few are kept."""
+    def _groundwork(self) -> "Memory":
         return Memory(self._size // 4)
 
     def recall(self, options: Hashable, arrays: Iterable[Array], compute: Callable[[], Value]) -> Value:

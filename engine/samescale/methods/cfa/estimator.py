@@ -2,13 +2,25 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from samescale.arrays import Array
+from samescale.estimation.arrow import ridged_inverse
 from samescale.estimation.fit import Fit
 from samescale.estimation.hypotheses import ChiSquare
-from samescale.estimation.optimiser import Point
+from samescale.estimation.optimiser import Optimum, Point, maximise
 from samescale.estimation.sandwich import Curvature, Sampling
+from samescale.estimation.ties import Ties
 from samescale.methods.cfa.structure import Structure
+
+# On standardised items, a parameter beyond this is on its way to infinity.
+RUNAWAY = 2000.0
+
+
+def has_run_away(values: Array) -> bool:
+    return bool(np.abs(values).max() > RUNAWAY)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,12 +48,23 @@ class Estimator(ABC):
     covariances: Array  # (blocks, items, items)
     covered: Array  # (blocks, items, items) whether anybody answered both
     n_moments: int
-    n_implicit: int = 0  # parameters that are left out together with the one moment that each fits
+    n_implicit: int = 0  # the residuals' covariances over time, which have no slots and are not in `n_moments`
     null: NullModel
 
     @abstractmethod
-    def evaluate(self, structure: Structure, values: Array) -> Point | None:
-        """Minus half the deviance. Outside the parameter space: None, or LinAlgError."""
+    def evaluate(self, structure: Structure, values: Array, like: Point | None = None) -> Point | None:
+        """Minus half the deviance; None outside the parameter space. Implicit parameters that have to be
+        estimated are as at `like`, or else 0."""
+
+    def climb(self, structure: Structure, point: Point, ties: Ties, **settings: Any) -> Optimum:
+        """To the nearest peak, with `settings` for `maximise`."""
+        return maximise(
+            lambda values: self.evaluate(structure, values),
+            lambda at: ridged_inverse(self.information(structure, at), ties),
+            point,
+            runaway=has_run_away,
+            **settings,
+        )
 
     @abstractmethod
     def information(self, structure: Structure, point: Point) -> Array:
@@ -79,7 +102,7 @@ class Estimator(ABC):
     def scaled_difference(self, structure: Structure, restricted: Fit, free: Fit) -> ChiSquare: ...
 
     @abstractmethod
-    def factor_scores(self, structure: Structure, values: Array) -> list[Array]:
+    def factor_scores(self, structure: Structure, values: Array, like: Point) -> list[Array]:
         """Per block (people, factors); empty without raw data."""
 
     def effective_df(self, structure: Structure, fit: Fit) -> float:

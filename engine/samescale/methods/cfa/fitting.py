@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from samescale.arrays import Array
-from samescale.estimation.arrow import ridged_inverse, try_inverse
-from samescale.estimation.optimiser import Optimum, Point, maximise
+from samescale.estimation.arrow import try_inverse
+from samescale.estimation.optimiser import Optimum, Point
 from samescale.estimation.starts import orientation
 from samescale.estimation.ties import Ties
 from samescale.methods.cfa.estimator import Estimator
@@ -21,8 +21,6 @@ from samescale.model.identification import identify, scale_setters
 from samescale.model.parameters import Kind
 from samescale.model.table import ParameterTable
 
-# On standardised items, a parameter beyond this is on its way to infinity.
-RUNAWAY = 2000.0
 # Two peaks whose log-likelihoods are this close are about equally well supported.
 TOO_CLOSE = 2.0
 
@@ -70,8 +68,10 @@ class Fitter:
             solver, start = parent.inverse.holding(
                 layout.slots[1:, column], parent.point.values, kind.neutral_value
             )
-            if point := self._evaluate(start):
-                optimum = self._climb(point, ties, solver=solver, tolerance=1e-3, far=0.4)
+            if point := self.estimator.evaluate(layout.block, start, parent.point):
+                optimum = self.estimator.climb(
+                    layout.block, point, ties, solver=solver, tolerance=1e-3, far=0.4
+                )
                 if optimum.converged:
                     return self._fitted(hypothesis, table, ties, optimum)
         return self.fit(hypothesis, parent)
@@ -101,8 +101,8 @@ class Fitter:
         settings, optima = dict[str, Any](), list[Optimum]()
         if parent and is_neighbour and not is_broken:
             settings = {"solver": try_inverse(parent.curvature.for_tests, ties), "far": 0.4}
-        for start in [parent.point.values, self.start] if parent and parent.converged else [self.start]:
-            optima += self._from(start, table, ties, **settings)
+        for like in [parent.point, None] if parent and parent.converged else [None]:
+            optima += self._from(like.values if like else self.start, table, ties, like=like, **settings)
             settings = {}
             # From a broken parent the climb can end on a ridge or a lesser peak: try afresh as well.
             if optima and optima[-1].converged and not is_broken:
@@ -118,13 +118,15 @@ class Fitter:
         best = self._best(optima)
         return replace(best, point=self._oriented(best.point, table))
 
-    def _from(self, start: Array, table: ParameterTable, ties: Ties, **settings: Any) -> list[Optimum]:
+    def _from(
+        self, start: Array, table: ParameterTable, ties: Ties, like: Point | None = None, **settings: Any
+    ) -> list[Optimum]:
         """Empty if the start lies outside the parameter space."""
         layout = self.layout
         weights = self.estimator.n[:, None] * layout.replaced(np.ones(ties.free.shape), table.observed)
         start = layout.replaced(start, np.where(table.estimated, layout.by_unit(start), table.fixed))
-        point = self._evaluate(ties.equalise(start, weights))
-        return [self._climb(point, ties, **settings)] if point else []
+        point = self.estimator.evaluate(layout.block, ties.equalise(start, weights), like)
+        return [self.estimator.climb(layout.block, point, ties, **settings)] if point else []
 
     def _best(self, optima: Sequence[Optimum]) -> Optimum:
         """The highest peak, or an admissible one that the data support about as well."""
@@ -144,22 +146,6 @@ class Fitter:
         is_proper = (values[:, block.of_kind(Kind.RESIDUAL, Kind.VARIANCE)] >= 0).all(axis=1)
         return TOO_CLOSE * is_proper - self.estimator.chi_squares(optimum.point) / 2
 
-    def _evaluate(self, values: Array) -> Point | None:
-        try:
-            point = self.estimator.evaluate(self.layout.block, values)
-        except np.linalg.LinAlgError:
-            return None
-        return point if point and np.isfinite(point.value) else None
-
-    def _climb(self, point: Point, ties: Ties, **settings: Any) -> Optimum:
-        return maximise(
-            self._evaluate,
-            lambda at: ridged_inverse(self.estimator.information(self.layout.block, at), ties),
-            point,
-            runaway=lambda values: bool(np.abs(values).max() > RUNAWAY),
-            **settings,
-        )
-
     def _oriented(self, point: Point, table: ParameterTable) -> Point:
         """A factor's sign is arbitrary: let most of its items load positively. Linked units turn together. A
         factor under a second-order one has the sign of its marker."""
@@ -173,4 +159,5 @@ class Fitter:
         if (signs > 0).all():
             return point
         signs = np.take_along_axis(signs, setters, axis=0)
-        return self._evaluate(point.values * layout.rescaling(np.ones(1), signs)) or point
+        turned = point.values * layout.rescaling(np.ones(1), signs)
+        return self.estimator.evaluate(layout.block, turned, point) or point

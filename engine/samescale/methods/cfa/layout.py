@@ -1,8 +1,10 @@
 """Where the rows of the parameter table lie among the slots that are fitted.
 
 Groups are independent, so each is a block. Occasions share their people, so together they are one wide
-block, which also holds the covariances between them. Those are always free, and are the only parameters
-outside the table. Everything after fitting works on units, and need not know which kind they are.
+block, which also holds the factors' covariances between them. Those are always free, and are the only slots
+outside the table. The residuals' covariances between them have no slots: each estimator takes them out in its
+own way (lagged.py, least_squares.py). Everything after fitting works on units, and need not know which kind
+they are.
 """
 
 from functools import cached_property
@@ -28,14 +30,10 @@ class LaggedCovariance(NamedTuple):
 
 
 def _structure(design: Design, n_thresholds: tuple[int, ...], n_occasions: int) -> Structure:
-    """The design once for each occasion. An item's residual covaries with its own on other occasions, and so
-    does a disturbance, or a factor that covaries with no other."""
+    """The design once for each occasion. A disturbance covaries with its own on other occasions, and so does a
+    factor that covaries with no other."""
     n_items, n_latents = len(design.items), len(design.latents)
     items, latents = range(0, n_occasions * n_items, n_items), range(0, n_occasions * n_latents, n_latents)
-    within = [(start + i, start + j) for start in items for i, j in design.pairs]
-    lagged = [(early + i, late + i) for early, late in combinations(items, 2) for i in range(n_items)]
-    if any(n_thresholds):  # WLSMV needs no slots for these (least_squares.py)
-        lagged = []
     covarying = set(design.covarying)
     return Structure(
         members=[
@@ -43,7 +41,7 @@ def _structure(design: Design, n_thresholds: tuple[int, ...], n_occasions: int) 
             for start in items
             for members in (*design.members, *[()] * len(design.higher))
         ],
-        pairs=within + lagged,
+        pairs=[(start + i, start + j) for start in items for i, j in design.pairs],
         n_thresholds=n_thresholds * n_occasions,
         factor_pairs=[
             (j, k)

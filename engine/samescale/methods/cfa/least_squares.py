@@ -123,7 +123,7 @@ class LeastSquares(Estimator):
         matrices[:, *self._pairs] = matrices[:, *self._pairs[::-1]] = pairs
         return matrices
 
-    def evaluate(self, structure: Structure, values: Array) -> Point | None:
+    def evaluate(self, structure: Structure, values: Array, like: Point | None = None) -> Point | None:
         """-chi2 / 2, whose gradient by sigma is W (s - sigma). The chain rule takes that back through the
         standardisation, to Sigma and mu."""
         model, items, identity = structure.matrices(values), self._items, np.eye(structure.n_items)
@@ -144,6 +144,8 @@ class LeastSquares(Estimator):
         gradient = structure.gradient(model, by_covariance, by_mean=-(by_threshold @ identity[items]) / sds)
         gradient[:, span] = (by_threshold / sds[:, items])[:, : self._n_thresholds]
         chi_squares = (residuals**2).sum(axis=1)
+        if not np.isfinite(chi_squares.sum()):
+            return None
         state = _State(
             model=model, sds=sds, correlations=correlations, implied=implied, chi_squares=chi_squares
         )
@@ -259,7 +261,7 @@ class LeastSquares(Estimator):
         of_square = float((weights * weights.T).sum())
         return scaled_difference_test(statistic, df, np.trace(weights), of_square, self.sampling.reference)
 
-    def factor_scores(self, structure: Structure, values: Array) -> list[Array]:
+    def factor_scores(self, structure: Structure, values: Array, like: Point) -> list[Array]:
         return each(
             lambda b: posterior_modes(structure, values[b], self._answers[b]), range(len(self.n)), self._cells
         )

@@ -83,7 +83,7 @@ def _widened(fit: CfaFit, places: Sequence[Place]) -> CfaFit | None:
     values[:, [wider.block.position[place] for place in layout.block.places]] = fit.point.values
     fixed[:, [wider.unit.position[place] for place in layout.unit.places]] = fit.table.fixed
     table = replace(ParameterTable.configural(wider.unit, layout.received), fixed=fixed)
-    point = fit.estimator.evaluate(wider.block, values)
+    point = fit.estimator.evaluate(wider.block, values, fit.point)
     if point is None:
         return None
     optimum = Optimum(point=point, converged=True)

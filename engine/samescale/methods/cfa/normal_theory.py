@@ -9,7 +9,7 @@ moves Sigma by u v' + v u' and mu by d; U, V and D (blocks, items, P) hold these
 missing answers, S and the mean are their expectations given the answers (fiml.py).
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
@@ -21,8 +21,9 @@ from samescale.data.sample import Sample, Summary
 from samescale.estimation.fit import Fit, satorra_difference
 from samescale.estimation.hypotheses import ChiSquare
 from samescale.estimation.optimiser import Point
-from samescale.estimation.sandwich import Curvature, Sampling, Scores, cross_product
+from samescale.estimation.sandwich import Curvature, Sampling, Scores, Totals, cross_product
 from samescale.estimation.threads import each
+from samescale.estimation.ties import Ties
 from samescale.messages import InputError, UnsuitableData, listing
 from samescale.methods.cfa.estimator import Estimator, NullModel
 from samescale.methods.cfa.fiml import LOG_2PI, MissingPatterns
@@ -156,8 +157,23 @@ class NormalTheory(Estimator):
         traces = each(trace, range(len(self.n)), self._cells * 5)
         return sum(own * self.sampling.inflation(block) ** 2 for block, own in enumerate(traces))
 
-    def evaluate(self, structure: Structure, values: Array) -> Point | None:
-        model = structure.matrices(values)
+    def _matrices(self, structure: Structure, values: Array, like: Point | None) -> Matrices:
+        return structure.matrices(values)
+
+    def evaluate(self, structure: Structure, values: Array, like: Point | None = None) -> Point | None:
+        return self._point(structure, values, self._matrices(structure, values, like))
+
+    def _point(self, structure: Structure, values: Array, model: Matrices) -> Point | None:
+        try:
+            state = self._state(model)
+        except np.linalg.LinAlgError:
+            return None
+        if not np.isfinite(deviance := state.deviances.sum()):
+            return None
+        gradient = structure.gradient(model, state.by_covariance, state.by_mean)
+        return Point(values=values, value=-deviance / 2, gradient=gradient, state=state)
+
+    def _state(self, model: Matrices) -> _State:
         log_determinants = 2 * np.log(diagonal(np.linalg.cholesky(model.covariances))).sum(axis=1)
         precision = np.linalg.inv(model.covariances)
         if self._patterns:
@@ -172,16 +188,14 @@ class NormalTheory(Estimator):
             products, extra = self.covariances + outer(shift), np.zeros(1)
         weighted = precision @ products
         deviances = self.weights * (
-            log_determinants + diagonal(weighted).sum(axis=1) + structure.n_items * LOG_2PI
+            log_determinants + diagonal(weighted).sum(axis=1) + precision.shape[1] * LOG_2PI
         )
         deviances += extra
         by_covariance = self.weights[:, None, None] * (weighted @ precision - precision)
         by_mean = self.weights[:, None] * (precision @ shift[:, :, None])[:, :, 0]
-        state = _State(
+        return _State(
             model=model, precision=precision, by_covariance=by_covariance, by_mean=by_mean, deviances=deviances
         )
-        gradient = structure.gradient(model, by_covariance, by_mean)
-        return Point(values=values, value=-deviances.sum() / 2, gradient=gradient, state=state)
 
     def information(self, structure: Structure, point: Point) -> Array:
         """The expected information of complete rows, with * taken by element:
@@ -198,21 +212,21 @@ class NormalTheory(Estimator):
         information[:, moved[:, None], moved] += d[:, :, moved].mT @ (w * root_n @ d[:, :, moved])
         return information
 
-    def _observed_minus_expected(
-        self, structure: Structure, state: _State, u: Array, v: Array, d: Array
-    ) -> Array:
-        """(blocks, P, P) for complete rows. For parameters a and b it is
+    def _observed_information(self, structure: Structure, point: Point, expected: Array) -> Array:
+        """(blocks, P, P) of complete rows. For parameters a and b it exceeds the `expected` one by
 
         tr(dSigma_a W dSigma_b G) + g' dSigma_a W dmu_b + g' dSigma_b W dmu_a - tr(G d2Sigma) / 2 - g'd2mu.
         """
+        state, (u, v, d) = point.state, structure.derivatives(point.state.model)
         w, g = state.precision, state.by_mean[:, None, :]
         moved = np.flatnonzero(d.any(axis=(0, 1)))
         joint = d[:, :, moved].mT @ ((w @ u) * (g @ v) + (w @ v) * (g @ u))
-        difference = _trace_of_products(u, v, w, state.by_covariance)
-        difference[:, moved] += joint
-        difference[:, :, moved] += joint.mT
-        difference -= structure.second_derivatives(state.model, state.by_covariance, state.by_mean)
-        return difference
+        observed = _trace_of_products(u, v, w, state.by_covariance)
+        observed[:, moved] += joint
+        observed[:, :, moved] += joint.mT
+        observed -= structure.second_derivatives(state.model, state.by_covariance, state.by_mean)
+        observed += expected
+        return observed
 
     def _scores(self, block: int, means: Array, precision: Array, u: Array, v: Array, d: Array) -> Scores:
         """Chunks (people, P) of (r'Wu) (r'Wv) + r'Wd - u'Wv, with r a person's deviations from mu."""
@@ -225,34 +239,57 @@ class NormalTheory(Estimator):
             r = self._rows[block][part] - means
             yield part, (r @ wu) * (r @ wv) + r @ wd - constant
 
-    def curvature(self, structure: Structure, point: Point) -> Curvature:
-        """ML on complete rows has the expected information for its errors; otherwise they rest on the observed.
+    @property
+    def _needs_observed(self) -> bool:
+        """ML on complete rows has the expected information for its errors; all else rests on the observed."""
+        return bool(self._patterns) or self._fiml or self.robust
 
-        Missing answers take their part from both (fiml.py). With M = W (the sum of C) W, the expectation of the
-        linear part is tr(dSigma W dSigma M) + D'MD, less twice the quadratic part.
-        """
-        state, expected = point.state, self.information(structure, point)
-        if not (self._patterns or self._fiml or self.robust):
+    def curvature(self, structure: Structure, point: Point) -> Curvature:
+        expected = self.information(structure, point)
+        if not self._needs_observed:
             return Curvature(for_errors=expected, for_tests=expected)
-        u, v, d = structure.derivatives(state.model)
-        observed = self._observed_minus_expected(structure, state, u, v, d)
-        observed += expected
-        blocks, at = range(len(self.n)), list(zip(state.model.means, state.precision, u, v, d))
+        observed = self._observed_information(structure, point, expected)
+        directions = structure.derivatives(point.state.model)
         if self._patterns:
-            lost = each(lambda b: self._patterns[b].missing_information(*at[b]), blocks, self._cells * 20)
-            observed -= [part.linear + part.quadratic for part in lost]
-            m = state.precision @ np.array([part.conditional for part in lost]) @ state.precision
-            expected += [part.quadratic for part in lost]
-            expected -= _trace_of_products(u, v, state.precision, m) + d.mT @ m @ d
+            from_observed, from_expected = self._lost_information(point, *directions)
+            observed -= from_observed
+            expected -= from_expected
         meat = corrected = None
         if self.robust:
-            totals = each(
-                lambda b: self.sampling.totals(b, self._scores(b, *at[b]), cross_product, for_tests=True),
-                blocks,
-                self._cells * 5,
-            )
+            totals = self._totals(point, *directions, reduce=cross_product)
             meat, corrected = self.sampling.meat(totals), self.sampling.corrected_meat(totals)
         return Curvature(for_errors=observed, for_tests=expected, meat=meat, corrected_meat=corrected)
+
+    def _lost_information(self, point: Point, u: Array, v: Array, d: Array) -> tuple[Array, Array]:
+        """What missing answers take from the observed and from the expected information (fiml.py).
+
+        With M = W (the sum of C) W, the expectation of the linear part is tr(dSigma W dSigma M) + D'MD, less
+        twice the quadratic part.
+        """
+        means, w = point.state.model.means, point.state.precision
+        lost = each(
+            lambda b: self._patterns[b].missing_information(means[b], w[b], u[b], v[b], d[b]),
+            range(len(self.n)),
+            self._cells * 20,
+        )
+        m = w @ np.array([part.conditional for part in lost]) @ w
+        from_expected = _trace_of_products(u, v, w, m)
+        from_expected += d.mT @ m @ d
+        for own, part in zip(from_expected, lost):
+            own -= part.quadratic
+        return np.array([part.linear + part.quadratic for part in lost]), from_expected
+
+    def _totals(
+        self, point: Point, u: Array, v: Array, d: Array, *, reduce: Callable[[Iterable[Array]], Array]
+    ) -> list[Totals]:
+        means, w = point.state.model.means, point.state.precision
+        return each(
+            lambda b: self.sampling.totals(
+                b, self._scores(b, means[b], w[b], u[b], v[b], d[b]), reduce, for_tests=True
+            ),
+            range(len(self.n)),
+            self._cells * 5,
+        )
 
     def chi_squares(self, point: Point) -> Array:
         return np.maximum(point.state.deviances - self._saturated_deviances, 0)
@@ -288,7 +325,11 @@ class NormalTheory(Estimator):
         df = self.df(fit)
         if not 1 < df <= self.sampling.reference.df < np.inf or structure.n_items > MOST_ITEMS_EXACT:
             return df
-        return self._unevenness.effective_df(structure.derivatives(fit.point.state.model), fit.ties, df)
+        return self._unevenness.effective_df(*self._free_directions(structure, fit), df)
+
+    def _free_directions(self, structure: Structure, fit: Fit) -> tuple[Sequence[Array], Ties]:
+        """U, V and D of all parameters, and which of them are free."""
+        return structure.derivatives(fit.point.state.model), fit.ties
 
     @cached_property
     def _unevenness(self) -> Unevenness:
@@ -311,9 +352,9 @@ class NormalTheory(Estimator):
                 return positive
         return ChiSquare.of(statistic / scaling, df)
 
-    def factor_scores(self, structure: Structure, values: Array) -> list[Array]:
+    def factor_scores(self, structure: Structure, values: Array, like: Point) -> list[Array]:
         """Regression scores: alpha + Phi L' inv(Sigma) (y - mu), over the items that a person answered."""
-        model = structure.matrices(values)
+        model = self._matrices(structure, values, like)
         precision = np.linalg.inv(model.covariances)
         scores = []
         for b, rows in enumerate(self._rows):
@@ -339,7 +380,7 @@ def _trace_of_products(u: Array, v: Array, w: Array, x: Array) -> Array:
 
 
 def _by_element(first: Array, second: Array) -> Array:
-    """The product, in the place of the first: over many occasions, each takes hundreds of megabytes."""
+    """The product, in the place of the first: with many parameters, each takes hundreds of megabytes."""
     checkpoint()
     first *= second
     return first

@@ -75,7 +75,7 @@ def resolve(options: Cfa, sample: Sample, description: Description) -> Settings:
     if settings.ordinal:
         settings = replace(settings, ordinal_items=tuple(np.flatnonzero(description.n_categories).tolist()))
     _refuse_conflicts(settings, sample)
-    check_size(sample, np.maximum(description.n_categories - 1, 0) if settings.ordinal else None)
+    check_size(sample, description, ordinal=settings.ordinal)
     if settings.missing is not Missing.FIML and dropout.is_selective(sample):
         text = (
             "The people who missed an occasion differ from those who stayed. Only FIML allows for that, so the "
@@ -111,7 +111,7 @@ def _with_estimator(settings: Settings, sample: Sample, description: Description
         why = "your other options need it"
     elif settings.missing is Missing.AUTO and dropout.is_selective(sample):
         why = "the people who missed an occasion differ from those who stayed, which only FIML allows for"
-    elif bytes_needed(sample, np.maximum(n_categories - 1, 0)) > MOST_BYTES:
+    elif bytes_needed(sample, description, ordinal=True) > MOST_BYTES:
         why = "WLSMV would need too much memory for a model of this size"
     else:
         return replace(settings, estimator=Estimation.WLSMV)

@@ -11,6 +11,7 @@ from samescale.estimation.statistics import Answers
 from samescale.methods.cfa.estimator import Estimator
 from samescale.methods.cfa.fitting import Fitter
 from samescale.methods.cfa.identified import check_identified
+from samescale.methods.cfa.lagged import OverTime
 from samescale.methods.cfa.layout import Layout
 from samescale.methods.cfa.least_squares import LeastSquares
 from samescale.methods.cfa.normal_theory import NormalTheory
@@ -34,7 +35,7 @@ def prepare(sample: Sample, settings: Settings) -> tuple[Fitter, Categories | No
         estimator = ordinal = _least_squares(sample, layout, categories)
         start = starting_values(layout, ordinal, ordinal.thresholds)
     else:
-        estimator = NormalTheory(sample, layout, settings)
+        estimator = (OverTime if sample.n_occasions > 1 else NormalTheory)(sample, layout, settings)
         start = starting_values(layout, estimator, np.zeros(0))
     table = replace(table, marker_merit=np.where(table.observed, layout.by_unit(start), -1).mean(axis=0))
     used = categories.used if categories else np.ones((layout.n_units, 0), dtype=bool)

@@ -44,7 +44,6 @@ from samescale.progress import checkpoint
 # Beyond this many cells in an information matrix, a fit keeps its matrices only until the next row is done.
 MANY_CELLS = 500_000
 VERY_MANY_CELLS = 5_000_000  # and beyond this, the search's are not kept for the rows either
-MOST_KEPT = 100e6  # bytes that a CFA may need, for its groundwork to be kept
 
 
 def run_cfa(
@@ -80,14 +79,13 @@ def _run(
     if dropped:
         description = describe(sample)
     design, groups, scheme = sample.design, sample.groups, Scheme(options.identification)
-    lay = partial(_groundwork, sample, settings)
-    if (
-        bytes_needed(sample, np.maximum(description.n_categories - 1, 0) if settings.ordinal else None)
-        <= MOST_KEPT
-    ):
-        key = replace(settings, notices=()), design, groups, sample.n_occasions
-        lay = partial(memory.groundwork.recall, key, sample.arrays, lay)
-    fitter, categories, steps = lay()
+    fitter, categories, steps = memory.groundwork(
+        bytes_needed(sample, description, ordinal=settings.ordinal)
+    ).recall(
+        (replace(settings, notices=()), design, groups, sample.n_occasions),
+        sample.arrays,
+        partial(_groundwork, sample, settings),
+    )
     fitter = fitter.branch()  # so that no result depends on what was fitted earlier
     start = with_stated_releases(fitter.configural, options, sample)
     sds = description.item_sds

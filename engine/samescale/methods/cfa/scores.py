@@ -17,7 +17,8 @@ def person_scores(
     if fit.flaws or not sample.responses:
         return None
     layout, model, design = fit.layout, fit.model, fit.layout.design
-    by_block = fit.estimator.factor_scores(layout.block, layout.replaced(fit.point.values, fit.filled_values))
+    values = layout.replaced(fit.point.values, fit.filled_values)
+    by_block = fit.estimator.factor_scores(layout.block, values, fit.point)
     by_unit = [factors for block in by_block for factors in np.hsplit(block, layout.n_occasions)]
     points = np.reshape([0.0] * len(design.items) + [row.points for row in biases], (-1, len(design.items)))
     is_linear = np.array(layout.n_thresholds) == 0

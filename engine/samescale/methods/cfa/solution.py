@@ -135,6 +135,8 @@ class CfaFit(Fit):
 
     def _least_determined_item(self) -> int:
         """The one whose parameters move most along the flattest direction of the information."""
+        if self.curvature.undetermined_item is not None:
+            return self.curvature.undetermined_item
         inverse = ridged_inverse(self.curvature.for_errors, self.ties)
         inflation = self.layout.by_unit(inverse.covariance.diagonal() * diagonal(inverse.information)).max(
             axis=0

@@ -19,7 +19,7 @@ from samescale.methods.memory import Memory
 from samescale.model.table import FreedBy, Release
 
 MAX_ITEMS = 200
-MOST_KEPT = 500_000  # answers of a scale whose groundwork is kept
+BYTES_PER_ANSWER = 200  # that a calibration needs, at a generous guess
 
 
 def run_irt(
@@ -78,8 +78,8 @@ def _scale(
     )
 
     def calibrate() -> Scale:
-        is_small = sum(own.size for own in responses) <= MOST_KEPT
-        groundwork = memory.groundwork.recall((names, request.fixed_sds), arrays, lay) if is_small else lay()
+        kept = memory.groundwork(BYTES_PER_ANSWER * sum(own.size for own in responses))
+        groundwork = kept.recall((names, request.fixed_sds), arrays, lay)
         return run_scale(request, groundwork, rows=rows, description=description, survey=survey)
 
     return memory.recall(request, arrays, calibrate)
