@@ -148,5 +148,8 @@ def _plain(value: Any) -> Any:
         return value.to_json()
     if is_dataclass(value):
         kind: Any = type(value)
-        return {name: _plain(getattr(value, name)) for name in _json_fields(kind)}
+        return {
+            name: own if type(own := getattr(value, name)) in _AS_THEY_ARE else _plain(own)
+            for name in _json_fields(kind)
+        }
     return value

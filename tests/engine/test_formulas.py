@@ -132,9 +132,17 @@ def test_block_arrow_algebra_equals_dense_algebra(rng):
     meat, b = BlockLowRank(meat, shared, shared), b + shared.reshape(18, 2) @ shared.reshape(18, 2).T
     assert inverse.sandwich(meat).take(everything) == approx(c @ b @ c)
     assert inverse.covariance.take(everything) == approx(c)
-    assert inverse.between(meat).take(everything) == approx(b @ c @ b)
     assert inverse.trace_with(meat) == approx(np.trace(c @ b))
-    assert inverse.trace_with(inverse.between(meat)) == approx(np.trace(c @ b @ c @ b))
+    assert inverse.traces(meat) == approx((np.trace(c @ b), np.trace(c @ b @ c @ b)))
+    assert inverse.sandwich(meat).diagonal().ravel() == approx(np.diag(c @ b @ c))
+    assert inverse.sandwich(meat).transposed_times(shared).reshape(18, 2) == approx(
+        c @ b @ c @ shared.reshape(18, 2)
+    )
+    part = inverse.sandwich(meat).part([0, 2], [1, 3]).take(np.arange(4))
+    assert part == approx((c @ b @ c)[np.ix_([1, 3, 13, 15], [1, 3, 13, 15])])
+    other = Inverse(information, Ties(free=free, labels=np.where(free, [-1, 1, -1, 3, 4, -1], -1)))
+    c2 = other.covariance.take(everything)
+    assert inverse.mixed_trace(meat, other) == approx(np.trace(c @ b @ c2 @ b))
     q, slots = np.eye(18) - c @ h, np.array([6, 13])
     move = q[:, [6, 7]].sum(axis=1)
     both = np.array([[1.0, 1, 0, 0, 0, 0]]).T

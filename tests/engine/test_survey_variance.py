@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
-from scipy import stats
+from scipy import sparse, stats
 from scipy.linalg import block_diag
 
 import samescale
@@ -19,6 +19,7 @@ from samescale.estimation.reference import Reference
 from samescale.estimation.sandwich import Sampling, condensed, cross_product
 from samescale.methods.cfa import normal_theory, saturated
 from samescale.methods.cfa.gamma import Gamma
+from samescale.methods.cfa.jacobian import Jacobian
 from surveys import DESIGN, group_sample, survey_analysis
 
 R = json.loads((PEERS / "survey.json").read_text(encoding="utf-8"))
@@ -118,13 +119,15 @@ def test_tests_centre_each_block_and_make_up_for_it_exactly(case):
 def test_gamma_gives_the_products_of_the_matrix_that_it_never_forms(case):
     survey, patterns, scores = case
     sampling, rng = Sampling(survey, patterns), np.random.default_rng(0)
-    scales, deltas = rng.uniform(0.5, 2, (len(scores), SIZE)), rng.normal(size=(len(scores), SIZE, 2))
-    gamma = Gamma(
-        [sampling.totals(b, in_chunks(own), condensed) for b, own in enumerate(scores)], scales, sampling
-    )
+    scales, effective = rng.uniform(0.5, 2, (len(scores), SIZE)), rng.normal(size=(len(scores), 2, SIZE - 1))
+    chains = rng.normal(size=(len(scores), 4, 3))
+    totals = [sampling.totals(b, in_chunks(own), condensed) for b, own in enumerate(scores)]
+    gamma = Gamma(totals, scales, sampling, n_first=1)
+    projection = gamma.along(Jacobian(effective=effective, chain=sparse.csr_array(block_diag(*chains))))
+    deltas = [block_diag([[1]], own.T) @ chain.T for own, chain in zip(effective, chains)]
     plain = [own * scale for own, scale in zip(of_people(patterns, scores), scales)]
     whole = plain_meat(survey, [own * sampling.inflation(b) for b, own in enumerate(plain)])
-    delta, meat, of_square = block_diag(*deltas), gamma.between(deltas), gamma.square_between(deltas)
+    delta, meat, of_square = block_diag(*deltas), gamma.between(projection), gamma.square_between(projection)
     assert (gamma.trace, gamma.trace_of_square) == approx((np.trace(whole), np.trace(whole @ whole)))
     assert dense(meat) == approx(delta.T @ whole @ delta, abs=1e-6)
     assert dense(of_square) == approx(delta.T @ whole @ whole @ delta, abs=1e-4)

@@ -1,8 +1,9 @@
 """Linear algebra on block-arrow information, at a cost that grows linearly with the number of groups."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import lapack
@@ -25,7 +26,7 @@ class BlockLowRank:
     right: Array
 
     def diagonal(self) -> Array:
-        return diagonal(self.blocks) + (self.left * self.right).sum(axis=2)
+        return diagonal(self.blocks) + np.einsum("bpk,bpk->bp", self.left, self.right)
 
     def take(self, slots: Array) -> Array:
         """(..., k) slots -> (..., k, k)."""
@@ -33,46 +34,78 @@ class BlockLowRank:
         block, column = np.divmod(slots, self.blocks.shape[1])
         within = self.blocks[block[..., :, None], column[..., :, None], column[..., None, :]]
         within *= block[..., :, None] == block[..., None, :]
-        return within + self.left[block, column] @ self.right[block, column].mT
+        return within + self._of_low_rank(self.left[block, column] @ self.right[block, column].mT)
+
+    def _of_low_rank(self, products: Array) -> Array:
+        return products
+
+    def part(self, blocks: Sequence[int], columns: Sequence[int]) -> "BlockLowRank":
+        rows = np.ix_(blocks, columns)
+        return BlockLowRank(self.blocks[np.ix_(blocks, columns, columns)], self.left[rows], self.right[rows])
 
     def transposed_times(self, columns: Array) -> Array:
         """X'V for (blocks, P, k) columns V."""
         return self.blocks.mT @ columns + self.right @ (self.left.mT @ columns).sum(axis=0)
 
-    def rescaled(self, factors: Array) -> "BlockLowRank":
+    def rescaled(self, factors: Array) -> Self:
         """With each row and column multiplied by its slot's factor (blocks, P)."""
-        return BlockLowRank(
+        return type(self)(
             self.blocks * outer(factors), self.left * factors[..., None], self.right * factors[..., None]
         )
 
-    def along(self, directions: Array) -> "BlockLowRank":
+    def along(self, directions: Array) -> Self:
         """D'XD, for the same (P, m) directions D in every block."""
-        return BlockLowRank(
+        return type(self)(
             directions.T @ self.blocks @ directions, directions.T @ self.left, directions.T @ self.right
         )
 
 
-def _mirrored(blocks: Array, first: Array, second: Array) -> BlockLowRank:
-    """With first second' + second first'."""
-    joined, rank = np.concatenate([first, second, first], axis=2), first.shape[2]
-    return BlockLowRank(blocks, joined[:, :, : 2 * rank], joined[:, :, rank:])
+class Mirrored(BlockLowRank):
+    """With `right[b] @ left[c].T` added too."""
+
+    def diagonal(self) -> Array:
+        return 2 * super().diagonal() - diagonal(self.blocks)
+
+    def _of_low_rank(self, products: Array) -> Array:
+        return products + products.mT
+
+    def part(self, blocks: Sequence[int], columns: Sequence[int]) -> BlockLowRank:
+        half = super().part(blocks, columns)
+        return replace(half, left=np.dstack([half.left, half.right]), right=np.dstack([half.right, half.left]))
+
+    def transposed_times(self, columns: Array) -> Array:
+        return super().transposed_times(columns) + self.left @ (self.right.mT @ columns).sum(axis=0)
 
 
-def _part(matrices: Array, rows: Array, columns: Array) -> Array:
+class Traces(NamedTuple):
+    """Of a matrix, and of its square."""
+
+    plain: float
+    of_square: float
+
+
+class _Reduced(NamedTuple):
+    """A symmetric block-diagonal B, between the parameters of two models 1 and 2 (see `Inverse`)."""
+
+    own: Array  # (blocks, own of 1, own of 2)
+    first_own: Array  # (blocks, own of 1, shared of 2) those rows of B G2
+    second_own: Array  # (blocks, own of 2, shared of 1) those rows of B G1
+    shared: Array  # the sum of G1' B G2
+
+
+def _summed_product(left: Array, right: Array) -> Array:
+    """The sum over the blocks of left' right."""
     checkpoint()
-    return matrices.take(rows, axis=1).take(columns, axis=2)
+    n_rows = left.shape[0] * left.shape[1]
+    return left.reshape(n_rows, left.shape[2]).T @ right.reshape(n_rows, right.shape[2])
 
 
-def _padded(part: Array, rows: Array, size: int, *, square: bool = False) -> Array:
-    """(blocks, rows, k) among zeros as (blocks, size, k); if `square`, the columns likewise."""
-    checkpoint()
-    whole = np.zeros((len(part), size, size if square else part.shape[2]))
-    if square:
-        cells = (rows[:, None] * size + rows).ravel()
-        for block, own in zip(whole, part):
-            block.reshape(-1)[cells] = own.ravel()
-    else:
-        whole[:, rows] = part
+def _padded(own_blocks: Array, own: Array, size: int) -> Array:
+    """(blocks, own, own) among zeros as (blocks, size, size)."""
+    whole, cells = np.zeros((len(own_blocks), size, size)), (own[:, None] * size + own).ravel()
+    for block, part in zip(whole, own_blocks):
+        checkpoint()
+        block.reshape(-1)[cells] = part.ravel()
     return whole
 
 
@@ -88,23 +121,23 @@ class Inverse:
     def __init__(self, information: Array, ties: Ties, ridge: float = 0.0) -> None:
         self.information, self.ties, self._size = information, ties, information.shape[1]
         own, mask = ties.own, ties.is_own[:, ties.own]
-        own_block = _part(information, own, own)
+        own_rows = information.take(own, axis=1)
+        own_block = own_rows.take(own, axis=2)
         if not mask.all():
             own_block = own_block * outer(mask) + np.eye(len(own)) * ~mask[:, None, :]
         self._own_inverse = _invert(own_block, diagonal(own_block), ridge)
         if not mask.all():
             self._own_inverse *= outer(mask)
-        with_shared = ties.gather(information)
-        self._regression = self._own_inverse @ with_shared.take(own, axis=2).mT
+        with_shared = ties.gather_columns(own_rows)
+        self._regression = self._own_inverse @ with_shared
         scale = ties.gather(diagonal(information)[:, :, None]).sum(axis=0)[:, 0]
-        self._shared_inverse = _invert(self._onto_shared(with_shared.mT), scale, ridge)
+        shared = ties.total(information, ties) - _summed_product(self._regression, with_shared)
+        self._shared_inverse = _invert(shared, scale, ridge)
 
     def _onto_shared(self, columns: Array) -> Array:
         """The sum of G'X over the blocks, for (blocks, P, k) X."""
-        checkpoint()
-        of_own, n_rows = columns.take(self.ties.own, axis=1), len(columns) * len(self.ties.own)
-        regression = self._regression.reshape(n_rows, self.ties.n_shared)
-        return self.ties.gather(columns).sum(axis=0) - regression.T @ of_own.reshape(n_rows, columns.shape[2])
+        of_own = columns.take(self.ties.own, axis=1)
+        return self.ties.gather(columns).sum(axis=0) - _summed_product(self._regression, of_own)
 
     def _from_shared(self, shared: Array) -> Array:
         """GX (blocks, P, k)."""
@@ -113,10 +146,17 @@ class Inverse:
         rows[:, self.ties.own] -= self._regression @ shared
         return rows
 
-    def _with_shared(self, blocks: Array) -> Array:
-        """BG (blocks, P, shared parameters), for symmetric blocks B."""
+    def _reduced(self, blocks: Array, other: "Inverse") -> _Reduced:
         checkpoint()
-        return (self.ties.gather(blocks) - self._regression.mT @ blocks.take(self.ties.own, axis=1)).mT
+        rows = blocks.take(self.ties.own, axis=1)
+        own, tied = rows.take(other.ties.own, axis=2), other.ties.gather_columns(rows)
+        first_own = second_own = tied - own @ other._regression
+        if other is not self:
+            tied = self.ties.gather_columns(blocks.take(other.ties.own, axis=1))
+            second_own = tied - own.mT @ self._regression
+        shared = self.ties.total(blocks, other.ties)
+        shared -= _summed_product(self._regression, first_own) + _summed_product(tied, other._regression)
+        return _Reduced(own, first_own, second_own, shared)
 
     def times(self, columns: Array) -> Array:
         """CX for (blocks, P, k) X."""
@@ -130,55 +170,65 @@ class Inverse:
 
     def columns(self, slots: Array) -> Array:
         """(blocks, P, slots) of C."""
-        units = np.zeros((self.ties.free.size, len(slots)))
-        units[slots, np.arange(len(slots))] = 1
-        return self.times(units.reshape(*self.ties.free.shape, -1))
+        return self.times(self.ties.units(slots))
 
     @cached_property
     def covariance(self) -> BlockLowRank:
         return BlockLowRank(
-            _padded(self._own_inverse, self.ties.own, self._size, square=True),
+            _padded(self._own_inverse, self.ties.own, self._size),
             self._from_shared(self._shared_inverse),
             self._from_shared(np.eye(self.ties.n_shared)),
         )
 
-    def sandwich(self, meat: BlockLowRank, wanted: Array | None = None) -> BlockLowRank:
-        """CBC = KBK + FG' + GF', with F = KBG inv(A) + G inv(A) G'BG inv(A) / 2. If only some columns are
-        `wanted`, it holds among those alone."""
-        own, inverse, filled = self.ties.own, self._shared_inverse, self._with_shared(meat.blocks)
-        first = self._from_shared(inverse @ self._onto_shared(filled) @ inverse / 2)
-        first[:, own] += self._own_inverse @ filled[:, own] @ inverse
+    def sandwich(self, meat: BlockLowRank) -> BlockLowRank:
+        """CBC = KBK + FG' + GF', with F = KBG inv(A) + G inv(A) G'BG inv(A) / 2."""
+        own, inverse, reduced = self.ties.own, self._shared_inverse, self._reduced(meat.blocks, self)
+        first = self._from_shared(inverse @ reduced.shared @ inverse / 2)
+        first[:, own] += self._own_inverse @ reduced.first_own @ inverse
         second = self._from_shared(np.eye(self.ties.n_shared))
         if meat.left.size:
             first = np.concatenate([first, self.times(meat.left) / 2], axis=2)
             second = np.concatenate([second, self.times(meat.right)], axis=2)
-        kept = np.arange(len(own)) if wanted is None else np.flatnonzero(np.isin(own, wanted))
-        rows = self._own_inverse.take(kept, axis=1)
-        within = rows @ _part(meat.blocks, own, own) @ rows.mT
-        return _mirrored(_padded(within, own[kept], self._size, square=True), first, second)
+        within = self._own_inverse @ reduced.own @ self._own_inverse
+        return Mirrored(_padded(within, own, self._size), first, second)
 
     def trace_with(self, meat: BlockLowRank) -> float:
         """tr(CB) for a symmetric B."""
+        return self._trace(meat, self._reduced(meat.blocks, self))
+
+    def traces(self, meat: BlockLowRank) -> Traces:
+        """Of CB."""
+        reduced = self._reduced(meat.blocks, self)
+        return Traces(self._trace(meat, reduced), self._trace_of_product(meat, self, reduced))
+
+    def mixed_trace(self, meat: BlockLowRank, other: "Inverse") -> float:
+        """tr(C B C2 B), with C2 the other inverse."""
+        return self._trace_of_product(meat, other, self._reduced(meat.blocks, other))
+
+    def _trace(self, meat: BlockLowRank, reduced: _Reduced) -> float:
         own, shared_inverse = self.ties.own, self._shared_inverse
-        trace = np.vdot(self._own_inverse, _part(meat.blocks, own, own))
-        trace += np.vdot(shared_inverse, self._onto_shared(self._with_shared(meat.blocks)))
+        trace = np.vdot(self._own_inverse, reduced.own) + np.vdot(shared_inverse, reduced.shared)
         if meat.left.size:
             trace += np.vdot(self._own_inverse @ meat.left[:, own], meat.right[:, own])
             trace += np.vdot(shared_inverse @ self._onto_shared(meat.left), self._onto_shared(meat.right))
         return float(trace)
 
-    def between(self, meat: BlockLowRank) -> BlockLowRank:
-        """BCB for a symmetric B."""
-        of_own, filled = meat.blocks.take(self.ties.own, axis=1), self._with_shared(meat.blocks)
-        blocks, left = of_own.mT @ (self._own_inverse @ of_own), filled @ self._shared_inverse
-        if not meat.left.size:
-            return BlockLowRank(blocks, left, filled)
-        moved = self.times(meat.right)
-        return BlockLowRank(
-            blocks,
-            np.concatenate([left, meat.transposed_times(moved), meat.left], axis=2),
-            np.concatenate([filled, meat.left, meat.blocks @ moved], axis=2),
-        )
+    def _trace_of_product(self, meat: BlockLowRank, other: "Inverse", reduced: _Reduced) -> float:
+        """Each of C and C2 is K + G inv(A) G', which gives four terms for the blocks of B. With its part L R'
+        of low rank come 2 tr(R'C B C2 L), for those blocks, and tr(R'C L R'C2 L)."""
+        own, first_own, second_own, shared = reduced
+        weighted = self._own_inverse @ own
+        trace = np.einsum("bij,bji->", weighted, weighted if other is self else other._own_inverse @ own.mT)
+        across = np.vdot(_summed_product(self._own_inverse @ first_own, first_own), other._shared_inverse)
+        trace += across
+        if other is not self:
+            across = np.vdot(_summed_product(other._own_inverse @ second_own, second_own), self._shared_inverse)
+        trace += across + np.vdot(self._shared_inverse @ shared, shared @ other._shared_inverse)
+        if meat.left.size:
+            first, second = self.times(meat.right), other.times(meat.left)
+            trace += 2 * np.vdot(first, meat.blocks @ second)
+            trace += np.vdot(_summed_product(first, meat.left), _summed_product(second, meat.right))
+        return float(trace)
 
     def holding(self, slots: Array, values: Array, target: float) -> tuple[Callable[[Array], Array], Array]:
         """For a model that also fixes `slots` at `target`: its step function, and its predicted solution."""
@@ -195,36 +245,34 @@ class Inverse:
     def left_over(self, meat: BlockLowRank | None) -> tuple[BlockLowRank, BlockLowRank | None]:
         """Q'HQ and Q'BQ, with Q = I - CH: Q'g is the part of a gradient that the free parameters cannot absorb.
 
-        E = I - KH takes out each block's own parameters, and leaves nothing in columns that are every block's
-        own. With W = E'HG inv(A), Q = E - GW'.
+        E = I - KH takes out each block's own parameters. With W = E'HG inv(A), Q = E - GW'.
         """
-        ties, own, size = self.ties, self.ties.own, self._size
-        rest = np.flatnonzero(~ties.is_own.all(axis=0))
-        cross = _part(self.information, own, rest)
-        absorbed = self._own_inverse @ cross
-        information = _part(self.information, rest, rest) - cross.mT @ absorbed
-        with_shared = ties.gather(information, rest).mT
-        w = with_shared @ self._shared_inverse
-        residual = BlockLowRank(
-            _padded(information, rest, size, square=True),
-            _padded(-w, rest, size),
-            _padded(with_shared, rest, size),
-        )
+        checkpoint()
+        ties, own = self.ties, self.ties.own
+        own_rows = self.information.take(own, axis=1)
+        absorbed = self._own_inverse @ own_rows
+        information = own_rows.mT @ absorbed
+        np.subtract(self.information, information, out=information)
+        with_shared = ties.gather_columns(information)
+        minus_w = with_shared @ -self._shared_inverse
+        residual = BlockLowRank(information, minus_w, with_shared)
         if meat is None:
             return residual, None
-        half = absorbed.mT @ (_part(meat.blocks, own, rest) - _part(meat.blocks, own, own) @ absorbed / 2)
-        within = _part(meat.blocks, rest, rest) - half - half.mT
-        with_shared = ties.gather(within, rest).mT
-        first, second = w, w @ (ties.gather(with_shared, rest).sum(axis=0) / 2) - with_shared
+        checkpoint()
+        own_rows = meat.blocks.take(own, axis=1)
+        half = own_rows - own_rows.take(own, axis=2) @ absorbed / 2
+        within = np.hstack([absorbed, half]).mT @ np.hstack([half, absorbed])
+        np.subtract(meat.blocks, within, out=within)
+        checkpoint()
+        first, second = minus_w, minus_w @ (ties.total(within, ties) / 2)
+        second += ties.gather_columns(within)
         if meat.left.size:
             left, right = (
-                side[:, rest] - absorbed.mT @ side[:, own] - w @ self._onto_shared(side)
+                side - absorbed.mT @ side[:, own] + minus_w @ self._onto_shared(side)
                 for side in (meat.left, meat.right)
             )
             first, second = np.concatenate([first, left / 2], axis=2), np.concatenate([second, right], axis=2)
-        return residual, _mirrored(
-            _padded(within, rest, size, square=True), _padded(first, rest, size), _padded(second, rest, size)
-        )
+        return residual, Mirrored(within, first, second)
 
 
 def try_inverse(information: Array, ties: Ties) -> Inverse | None:

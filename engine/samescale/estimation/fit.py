@@ -10,7 +10,7 @@ import numpy as np
 
 from samescale.arrays import Array
 from samescale.estimation import sandwich
-from samescale.estimation.arrow import BlockLowRank, Inverse, try_inverse
+from samescale.estimation.arrow import BlockLowRank, Inverse, Traces, try_inverse
 from samescale.estimation.hypotheses import ChiSquare, Score, ScoreTests, scaled_and_shifted, wald_equality
 from samescale.estimation.optimiser import Optimum, Point
 from samescale.estimation.reference import Reference
@@ -83,9 +83,13 @@ class Fit(ABC):
 
     @cached_property
     def covariance(self) -> BlockLowRank | None:
-        """Among the table's rows."""
-        columns = self.slots % self.ties.free.shape[1]
-        return sandwich.variance(self.inverse, self.curvature.meat, columns) if self.inverse else None
+        return sandwich.variance(self.inverse, self.curvature.meat) if self.inverse else None
+
+    @cached_property
+    def traces(self) -> Traces:
+        """Of CB, with the meat for tests, which there must be."""
+        assert self.inverse and self.curvature.meat_for_tests
+        return self.inverse.traces(self.curvature.meat_for_tests)
 
     @cached_property
     def source_slots(self) -> Array:
@@ -235,25 +239,29 @@ def satorra_difference(statistic: float, *, restricted: Fit, free: Fit, at: Fit,
     )
     if large is None or small is None:
         return ChiSquare.unavailable(df, NOT_IDENTIFIED)
-    trace = large.trace_with(meat) - small.trace_with(meat)
     if not shifted:
+        trace = large.trace_with(meat) - small.trace_with(meat)
         return scaled_difference_test(statistic, df, trace, None, at.reference)
-    of_small = small.between(meat)
-    of_square = (
-        large.trace_with(large.between(meat)) - 2 * large.trace_with(of_small) + small.trace_with(of_small)
-    )
-    return scaled_difference_test(statistic, df, trace, of_square, at.reference)
+    of_large, of_small = (at.traces if own is at.inverse else own.traces(meat) for own in (large, small))
+    of_square = of_large.of_square - 2 * large.mixed_trace(meat, small) + of_small.of_square
+    return scaled_difference_test(statistic, df, of_large.plain - of_small.plain, of_square, at.reference)
 
 
 def difference_from_holding(statistic: float, fit: Fit, slots: Array, *, shifted: bool) -> ChiSquare:
-    """The same test at `fit`, of a model that also fixes these slots. Its weights are the eigenvalues of
-    inv(C) CBC among them."""
-    meat, df = fit.curvature.meat_for_tests, len(slots)
-    if meat is None or fit.inverse is None or not statistic > 0:
+    """The same test at `fit`, of a model that also fixes these slots."""
+    if not statistic > 0:
+        return ChiSquare.of(statistic, len(slots))
+    return difference_from_constraining(statistic, fit, fit.ties.units(slots), shifted=shifted)
+
+
+def difference_from_constraining(statistic: float, fit: Fit, constraints: Array, *, shifted: bool) -> ChiSquare:
+    """The same for the (blocks, P, df) `constraints` A. The weights are the eigenvalues of inv(A'CA) A'CBCA."""
+    meat, df = fit.curvature.meat_for_tests, constraints.shape[2]
+    if meat is None or fit.inverse is None:
         return ChiSquare.of(statistic, df)
-    columns = fit.inverse.columns(slots)
-    filled, columns = meat.transposed_times(columns).reshape(-1, df), columns.reshape(-1, df)
-    weights = np.linalg.solve(columns[slots], columns.T @ filled)
+    responses = fit.inverse.times(constraints)
+    filled, responses = meat.transposed_times(responses).reshape(-1, df), responses.reshape(-1, df)
+    weights = np.linalg.solve(constraints.reshape(-1, df).T @ responses, responses.T @ filled)
     of_square = float((weights * weights.T).sum()) if shifted else None
     return scaled_difference_test(statistic, df, float(np.trace(weights)), of_square, fit.reference)
 

@@ -101,9 +101,8 @@ def sum_of_squares(rows: Iterable[Array]) -> Array:
     return np.sum([np.einsum("np,np->p", chunk, chunk) for chunk in rows], axis=0)
 
 
-def variance(inverse: Inverse, meat: BlockLowRank | None, wanted: Array | None = None) -> BlockLowRank:
-    """Of the estimates in all columns, or at least in the `wanted` ones."""
-    return inverse.covariance if meat is None else inverse.sandwich(meat, wanted)
+def variance(inverse: Inverse, meat: BlockLowRank | None) -> BlockLowRank:
+    return inverse.covariance if meat is None else inverse.sandwich(meat)
 
 
 class Sampling:

@@ -15,7 +15,6 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import ndtr
 
 from samescale.arrays import Array, chunks
@@ -139,6 +138,8 @@ def statistics(answers: Answers, n_thresholds: Array, weights: Array | None) -> 
 
 def _root(score: Callable[[float], Array], weights: Array) -> float | None:
     """The correlation at which the weighted scores sum to 0, if there is one."""
+    from scipy.optimize import brentq  # slow to import, and only mixed items need it
+
     if len(weights) < FEWEST_CASES:
         return None
     for limit in 0.95, LIMIT:

@@ -67,20 +67,56 @@ class Ties:
         order = np.argsort(self.shared_of, kind="stable")
         return self.tied[order], np.searchsorted(self.shared_of[order], np.arange(self.n_shared))
 
-    def gather(self, rows: Array, among: Array | None = None) -> Array:
-        """(blocks, P, k) -> (blocks, shared parameters, k): the sums of the rows that each stands for. `among`
-        are the columns that the rows belong to, if they are not all."""
+    @cached_property
+    def _untied(self) -> tuple[Array, ...]:
+        """The blocks, and the positions among those columns, at which one of them is not tied."""
+        return np.nonzero(~self.is_tied[:, self._by_shared[0]])
+
+    @cached_property
+    def _tied_everywhere(self) -> Array:
+        """(blocks) whether every tied column is tied there."""
+        return self.is_tied.sum(axis=1) == len(self.tied)
+
+    def _summed(self, tied: Array, axis: int) -> Array:
+        """From the tied columns, in the order of `_by_shared`, to the shared parameters."""
         columns, starts = self._by_shared
-        taken = rows.take(columns if among is None else np.searchsorted(among, columns), axis=1)
-        if not (is_tied := self.is_tied[:, columns]).all():
-            taken *= is_tied[:, :, None]
-        return taken if len(starts) == len(columns) else np.add.reduceat(taken, starts, axis=1)
+        return tied if len(starts) == len(columns) else np.add.reduceat(tied, starts, axis=axis)
+
+    def gather(self, rows: Array) -> Array:
+        """(blocks, P, k) -> (blocks, shared parameters, k): the sums of the rows that each stands for."""
+        columns, _ = self._by_shared
+        taken = rows.take(columns, axis=1)
+        taken[self._untied] = 0
+        return self._summed(taken, axis=1)
+
+    def gather_columns(self, matrices: Array) -> Array:
+        """(blocks, k, P) -> (blocks, k, shared parameters), likewise."""
+        columns, _ = self._by_shared
+        taken, (blocks, positions) = matrices.take(columns, axis=2), self._untied
+        taken[blocks, :, positions] = 0
+        return self._summed(taken, axis=2)
+
+    def total(self, matrices: Array, other: "Ties") -> Array:
+        """(blocks, P, P) -> (shared parameters, the other's), summed over the blocks."""
+        total, is_whole = np.zeros(matrices.shape[1:]), self._tied_everywhere & other._tied_everywhere
+        for matrix, whole, rows, columns in zip(matrices, is_whole, self.is_tied, other.is_tied):
+            total += matrix if whole else matrix * rows[:, None] * columns
+        rows = self._summed(total.take(self._by_shared[0], axis=0), axis=0)
+        return other._summed(rows.take(other._by_shared[0], axis=1), axis=1)
 
     def scatter(self, shared: Array) -> Array:
         """(shared parameters, k) -> (blocks, P, k), with 0 in the rows that are not tied."""
         rows = np.zeros((*self.free.shape, shared.shape[1]))
-        rows[:, self.tied] = shared[self.shared_of] * self.is_tied[:, self.tied, None]
+        rows[:, self.tied] = shared[self.shared_of]
+        blocks, positions = self._untied
+        rows[blocks, self._by_shared[0][positions]] = 0
         return rows
+
+    def units(self, slots: Array) -> Array:
+        """(blocks, P, slots) the unit vector of each."""
+        units = np.zeros((self.free.size, len(slots)))
+        units[slots, np.arange(len(slots))] = 1
+        return units.reshape(*self.free.shape, len(slots))
 
     @property
     def key(self) -> bytes:

@@ -70,16 +70,13 @@ def estimates(fit: CfaFit, scheme: Scheme) -> Estimates:
     table = identify(hypothesis, scheme, may_mark=np.abs(fit.values).min(axis=0) > 1e-6)
     stretch = _stretch(fit, table)
     multipliers = layout.rescaling(estimator.scales, stretch)
-    covariance = fit.covariance
-    if covariance and table.key != fit.table.key:
+    if fit.inverse is None or table.key == fit.table.key:
+        covariance = fit.covariance
+    else:
         # Stretching is linear, so the information need only be divided by the multipliers.
         units, meat = 1 / layout.rescaling(np.ones(1), stretch), fit.curvature.meat
         inverse = try_inverse(fit.curvature.for_errors * outer(units), layout.ties(table))
-        covariance = (
-            sandwich.variance(inverse, meat and meat.rescaled(units), layout.slots[: layout.n_occasions])
-            if inverse
-            else None
-        )
+        covariance = sandwich.variance(inverse, meat and meat.rescaled(units)) if inverse else None
     errors = np.sqrt(covariance.diagonal()) if covariance else np.full(multipliers.shape, np.nan)
     errors = layout.by_unit(errors * layout.rescaling(estimator.scales, np.ones_like(stretch)))
     values = layout.by_unit(fit.point.values * multipliers)

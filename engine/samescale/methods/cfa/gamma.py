@@ -6,17 +6,26 @@ and all have a part Z of the shared ones.
 """
 
 from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from samescale.arrays import Array
-from samescale.estimation.arrow import BlockLowRank, Inverse
+from samescale.estimation.arrow import BlockLowRank, Inverse, Traces
 from samescale.estimation.sandwich import Sampling, Scores, Totals, condensed, sum_of_squares
 from samescale.estimation.statistics import Statistics
 from samescale.estimation.threads import each
+from samescale.methods.cfa.jacobian import Jacobian
+from samescale.progress import checkpoint
 
-Jacobians = Sequence[sparse.csr_array | Array]  # each block's Delta (S, P)
+
+class Projection(NamedTuple):
+    """The rows' scores by the effective parameters of one Jacobian (jacobian.py)."""
+
+    jacobian: Jacobian
+    own: list[Array]  # each block's (Q0, its own rows); those by the thresholds are the rows themselves
+    shared: Array  # (blocks, P, shared rows), by the parameters
 
 
 def block_influence(found: Statistics, sampling: Sampling, block: int) -> tuple[Totals, Array]:
@@ -41,10 +50,11 @@ def _condensed_together(shared: list[Array], signs: Array) -> tuple[list[Array],
 
 
 class Gamma:
-    def __init__(self, totals: list[Totals], scales: Array, sampling: Sampling) -> None:
+    def __init__(self, totals: list[Totals], scales: Array, sampling: Sampling, n_first: int = 0) -> None:
         """Each block's statistics are multiplied by its row of `scales` (blocks, S). Rows are kept as columns,
         (S, rows), which suits the product with a sparse matrix. `totals` is emptied, so that only one block's
-        rows are ever held twice."""
+        rows are ever held twice. The `n_first` statistics are effective parameters themselves."""
+        self._n_first = n_first
         self._inflations = np.array([[sampling.inflation(block)] for block in range(len(totals))])
         self._own, self._signs, scales = [], [], scales * self._inflations
         shared = [own.shared for own in totals]
@@ -81,7 +91,7 @@ class Gamma:
         return self._traces(*self._duals_without(slice(n_first)))
 
     def leave_out(self, statistics: Array) -> None:
-        """From now on. A Jacobian must have zeros in their rows."""
+        """Before any projection. A Jacobian must have zeros in their rows."""
         if len(statistics):
             self._duals = self._duals_without(statistics)
             self.trace, self.trace_of_square = self._traces(*self._duals)
@@ -94,18 +104,16 @@ class Gamma:
             self._duals[2] - shared,
         )
 
-    def residual_traces(self, inverse: Inverse, meat: BlockLowRank, deltas: Jacobians) -> tuple[float, float]:
+    def residual_traces(self, inverse: Inverse, traces: Traces, projection: Projection) -> Traces:
         """With C the `inverse` information, B the meat and U = I - Delta C Delta', which is never formed:
 
         tr(U Gamma)     = tr(Gamma) - tr(C B)
         tr((U Gamma)^2) = tr(Gamma^2) - 2 tr(C Delta' Gamma^2 Delta) + tr(C B C B)
+
+        `traces` are those of CB.
         """
-        return (
-            self.trace - inverse.trace_with(meat),
-            self.trace_of_square
-            - 2 * inverse.trace_with(self.square_between(deltas))
-            + inverse.trace_with(inverse.between(meat)),
-        )
+        mixed = inverse.trace_with(self.square_between(projection))
+        return Traces(self.trace - traces.plain, self.trace_of_square - 2 * mixed + traces.of_square)
 
     def for_errors(self, meat: BlockLowRank) -> BlockLowRank:
         """Gamma has the tests' correction for clusters, and this takes it out of a meat again."""
@@ -113,43 +121,69 @@ class Gamma:
             return meat
         return meat.rescaled(np.ones(meat.blocks.shape[:2]) / self._inflations)
 
-    def between(self, deltas: Jacobians) -> BlockLowRank:
+    def along(self, jacobian: Jacobian) -> Projection:
+        first = self._n_first
+        own = each(lambda b: jacobian.effective[b] @ self._own[b][first:], range(len(self._own)), self._cells)
+        shared = np.zeros((len(own), first + len(own[0]), 0))
+        if len(self._shared_signs):
+            shared = np.array(
+                [
+                    np.vstack([rows[:first], e @ rows[first:]])
+                    for e, rows in zip(jacobian.effective, self._shared)
+                ]
+            )
+        return Projection(jacobian, own, jacobian.chained(shared))
+
+    def between(self, projection: Projection) -> BlockLowRank:
         """Delta' Gamma Delta."""
-        size = deltas[0].shape[1]
-        meat, shared = (
-            np.empty((len(deltas), size, size)),
-            np.empty((len(deltas), size, len(self._shared_signs))),
-        )
+        signed = [scores * signs for scores, signs in zip(projection.own, self._signs)]
+        blocks = self._chained(projection, self._among_first[0], signed)
+        return BlockLowRank(blocks, projection.shared * self._shared_signs, projection.shared)
 
-        def fill(b: int) -> None:
-            scores, signed, shared[b] = self._scores(deltas[b], b)
-            np.matmul(signed, scores.T, out=meat[b])
-
-        each(fill, range(len(deltas)), self._cells)
-        return BlockLowRank(meat, shared * self._shared_signs, shared)
-
-    def square_between(self, deltas: Jacobians) -> BlockLowRank:
+    def square_between(self, projection: Projection) -> BlockLowRank:
         """Delta' Gamma^2 Delta."""
-        (duals, crossed, of_shared), size = self._duals, deltas[0].shape[1]
-        of_square = np.empty((len(deltas), size, size))
-        shared, through_own = np.empty((2, len(deltas), size, len(self._shared_signs)))
-
-        def fill(b: int) -> None:
-            _, signed, shared[b] = self._scores(deltas[b], b)
-            np.matmul(signed @ duals[b], signed.T, out=of_square[b])
-            through_own[b] = signed @ crossed[b]
-
-        each(fill, range(len(deltas)), self._cells)
-        signed = shared * self._shared_signs
+        (_, crossed, of_shared), first = self._duals, self._n_first
+        weighted = each(lambda b: self._through_dual(b, projection.own[b]), range(len(self._own)), self._cells)
+        blocks = self._chained(projection, self._among_first[1], weighted)
+        signed = projection.shared * self._shared_signs
+        if not signed.size:
+            return BlockLowRank(blocks, signed, signed)
+        through_own = projection.jacobian.chained(
+            np.array(
+                [
+                    np.vstack([rows[:first], scores]) * signs @ cross
+                    for rows, scores, signs, cross in zip(self._own, projection.own, self._signs, crossed)
+                ]
+            )
+        )
         return BlockLowRank(
-            of_square,
+            blocks,
             np.concatenate([through_own + signed @ of_shared, signed], axis=2),
             np.concatenate([signed, through_own], axis=2),
         )
 
-    def _scores(self, delta: sparse.csr_array | Array, block: int) -> tuple[Array, Array, Array]:
-        """(P, rows) of the block's own rows, the same with their signs, and of the shared rows."""
-        transposed = sparse.csr_array(delta.T) if sparse.issparse(delta) else delta.T
-        scores, signs = transposed @ self._own[block], self._signs[block]
-        signed = scores if (signs > 0).all() else scores * signs  # a matrix times itself takes half the time
-        return scores, signed, transposed @ self._shared[block]
+    def _through_dual(self, block: int, scores: Array) -> Array:
+        """(k, own rows) times D R R' D."""
+        return (scores * self._signs[block]) @ self._duals[0][block] * self._signs[block]
+
+    @cached_property
+    def _among_first(self) -> Array:
+        """(2, blocks, F, F) the own rows' part of Gamma, and of its square, among the first statistics."""
+
+        def of_block(b: int) -> list[Array]:
+            first = self._own[b][: self._n_first]
+            return [first * self._signs[b] @ first.T, self._through_dual(b, first) @ first.T]
+
+        return np.stack(each(of_block, range(len(self._own)), self._cells), axis=1)
+
+    def _chained(self, projection: Projection, among_first: Array, weighted: Sequence[Array]) -> Array:
+        """(blocks, P, P) S M S', for the own rows' scores S and a symmetric M. `weighted` is SM for the Q0 last
+        effective parameters."""
+        first, size = self._n_first, self._n_first + len(projection.own[0])
+        middle = np.empty((len(weighted), size, size))
+        middle[:, :first, :first] = among_first
+        for block, rows, scores, own in zip(middle, self._own, projection.own, weighted):
+            checkpoint()
+            block[first:, :first], block[first:, first:] = own @ rows[:first].T, own @ scores.T
+            block[:first, first:] = block[first:, :first].T
+        return projection.jacobian.around(middle)

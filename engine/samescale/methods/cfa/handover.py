@@ -8,7 +8,7 @@ from samescale.arrays import Array
 from samescale.data.categories import Categories
 from samescale.data.description import Description
 from samescale.data.sample import Sample
-from samescale.estimation.arrow import BlockLowRank, undetermined_blocks
+from samescale.estimation.arrow import undetermined_blocks
 from samescale.messages import OddGroup
 from samescale.methods.cfa.fitting import Fitter
 from samescale.methods.cfa.flaws import Problem
@@ -115,10 +115,6 @@ def _factor(
     multipliers *= np.where(parameters.of_kind(Kind.THRESHOLD)[columns], -1, 1)
     rows = np.ix_(units, columns)
     values = np.where((fit.table.estimated & fit.table.observed)[rows], fit.values[rows] * multipliers, np.nan)
-    whole = fit.covariance
-    covariance = BlockLowRank(
-        whole.blocks[np.ix_(units, columns, columns)], whole.left[rows], whole.right[rows]
-    )
     return ConfiguralFactor(
         name=design.factors[factor],
         items=tuple(design.items[item] for item in members),
@@ -126,7 +122,7 @@ def _factor(
         boundaries=tuple(boundaries),
         loadings=values[:, : len(members)],
         locations=values[:, len(members) :],
-        covariance=covariance.rescaled(np.tile(multipliers, (len(units), 1))),
+        covariance=fit.covariance.part(units, columns).rescaled(np.tile(multipliers, (len(units), 1))),
         centres=np.where(is_ordinal, 0.0, estimator.centres)[members],
         scales=scales[members],
     )

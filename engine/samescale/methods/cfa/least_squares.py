@@ -7,7 +7,7 @@ for a threshold and its variance among the correlations. With W = (n - 1) / n / 
     chi2 = (s - sigma)' W (s - sigma).
 
 Every statistic is divided by its standard error, so that the Jacobian Delta = W^(1/2) dsigma/dtheta (S, P)
-carries the weights. It is sparse. The information is Delta' Delta. A person's score is their influence on the
+carries the weights (jacobian.py). The information is Delta' Delta. A person's score is their influence on the
 statistics times Delta, so that the meat is Delta' Gamma Delta.
 
 Over time, the covariance of an item's residuals on two occasions moves one statistic alone, and fits it
@@ -20,11 +20,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
-from scipy.linalg import block_diag
+from scipy.linalg import block_diag, lu, solve_triangular
 
-from samescale.arrays import Array, chunks, diagonal, outer
-from samescale.estimation.fit import Fit, satorra_difference, scaled_difference_test
+from samescale.arrays import Array, diagonal, outer
+from samescale.estimation.fit import Fit, difference_from_constraining, satorra_difference
 from samescale.estimation.hypotheses import ChiSquare, scaled_and_shifted
 from samescale.estimation.optimiser import Point
 from samescale.estimation.sandwich import Curvature, Sampling, Totals
@@ -32,12 +31,12 @@ from samescale.estimation.statistics import Answers, statistics
 from samescale.estimation.threads import each
 from samescale.estimation.ties import Ties
 from samescale.methods.cfa.estimator import Estimator, NullModel
-from samescale.methods.cfa.gamma import Gamma, Jacobians, block_influence
+from samescale.methods.cfa.gamma import Gamma, Projection, block_influence
+from samescale.methods.cfa.jacobian import Jacobian, Pattern
 from samescale.methods.cfa.layout import Layout
 from samescale.methods.cfa.modes import posterior_modes
 from samescale.methods.cfa.structure import Matrices, Structure
-from samescale.model.parameters import Kind
-from samescale.progress import checkpoint
+from samescale.model.parameters import Kind, Place
 
 # Beyond this many free parameters a difference test is scaled at one solution, which needs no dense matrix.
 MAX_DENSE = 1500
@@ -54,7 +53,7 @@ class _State:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _Curvature(Curvature):
-    deltas: Jacobians
+    projection: Projection
 
 
 class LeastSquares(Estimator):
@@ -75,7 +74,7 @@ class LeastSquares(Estimator):
         self._n_thresholds = int(n_thresholds.sum())
         self._items = np.concatenate([np.repeat(np.arange(size), n_thresholds), continuous])
         self._pairs = np.concatenate([continuous, first]), np.concatenate([continuous, second])
-        self._entries: dict[tuple[object, ...], tuple[Array, Array]] = {}
+        self._patterns: dict[tuple[Place, ...], Pattern] = {}
 
         def measure(b: int) -> tuple[Array, Array, Array, Totals]:
             found = statistics(answers[b], n_thresholds, sampling.weights(b))
@@ -86,7 +85,7 @@ class LeastSquares(Estimator):
         self._statistics, is_observed = np.array(values), np.array(observed)
         inverse_errors = np.where(is_observed, 1 / np.array(errors), 0)
         self._root_weights = inverse_errors * np.sqrt(self.weights / self.n)[:, None]
-        self._gamma = Gamma(influence, inverse_errors, sampling)
+        self._gamma = Gamma(influence, inverse_errors, sampling, n_first=len(self._items))
 
         split = len(self._items)
         self.n_moments = int(is_observed.sum())
@@ -151,61 +150,31 @@ class LeastSquares(Estimator):
         )
         return Point(values=values, value=-chi_squares.sum() / 2, gradient=gradient, state=state)
 
-    def _nonzero(self, structure: Structure) -> tuple[Array, Array]:
-        """The rows and columns of Delta that are not 0 at every point, row by row."""
-        key = tuple(structure.places)
-        if key not in self._entries:
-            generic = structure.matrices(np.ones((1, structure.size)))
-            u, v, d = (part[0] != 0 for part in structure.derivatives(generic))
-            e = u & v & self._is_ordinal[:, None]
-            of_thresholds = (d | e)[self._items]
-            span = structure.span[Kind.THRESHOLD]
-            of_thresholds[np.arange(self._n_thresholds), np.arange(span.start, span.stop)] = True
-            found = [np.flatnonzero(of_thresholds)]
-            for part in chunks(len(self._pairs[0]), structure.size, 2_000_000):
-                i, j = (side[part] for side in self._pairs)
-                moved = (u[i] & v[j]) | (v[i] & u[j]) | e[i] | e[j]
-                found.append(np.flatnonzero(moved) + (len(self._items) + part.start) * structure.size)
-            self._entries[key] = np.divmod(np.concatenate(found), structure.size)
-        return self._entries[key]
-
-    def _jacobians(
-        self, structure: Structure, point: Point, *, weighted: bool = True
-    ) -> list[sparse.csr_array]:
-        """Each block's Delta (S, P).
-
-        With u, v and d divided by the SDs, and e = u v the relative change of an SD, a threshold moves by
-        -d_i - threshold x e_i, and a correlation by u_i v_j + v_i u_j - r_ij (e_i + e_j).
-        """
-        state, (rows, columns), n_statistics = point.state, self._nonzero(structure), self._statistics.shape[1]
-        u, v, d = (part / state.sds[:, :, None] for part in structure.derivatives(state.model))
-        e = u * v * self._is_ordinal[:, None]
-        split = np.searchsorted(rows, len(self._items))
-        i, a = self._items[rows[:split]], columns[:split]
-        is_tau = structure.of_kind(Kind.THRESHOLD)[a]
-        of_thresholds = is_tau / state.sds[:, i] - d[:, i, a] - state.implied[:, rows[:split]] * e[:, i, a]
-        i, j = (
-            side[rows[split:] - len(self._items)] * structure.size + columns[split:] for side in self._pairs
+    def _jacobian(self, structure: Structure, point: Point, *, weighted: bool = True) -> Jacobian:
+        if (key := tuple(structure.places)) not in self._patterns:
+            self._patterns[key] = Pattern(structure, self._items, self._pairs, self._is_ordinal)
+        return self._patterns[key].at(
+            point.state.model,
+            point.values,
+            sds=point.state.sds,
+            thresholds=point.state.implied[:, : len(self._items)],
+            weights=self._root_weights if weighted else self._root_weights > 0,
         )
-        u, v, e = (part.reshape(len(part), -1) for part in (u, v, e))
-        of_pairs = u[:, i] * v[:, j] + v[:, i] * u[:, j] - state.implied[:, rows[split:]] * (e[:, i] + e[:, j])
-        entries = np.hstack([of_thresholds, of_pairs])
-        entries *= self._root_weights[:, rows] if weighted else self._root_weights[:, rows] > 0
-        starts = np.searchsorted(rows, np.arange(n_statistics + 1))
-        return [sparse.csr_array((own, columns, starts), (n_statistics, structure.size)) for own in entries]
 
     def information(self, structure: Structure, point: Point) -> Array:
-        return _products(*[self._jacobians(structure, point)] * 2)
+        jacobian = self._jacobian(structure, point)
+        return jacobian.products(jacobian)
 
     def curvature(self, structure: Structure, point: Point) -> Curvature:
-        deltas = self._jacobians(structure, point)
-        information, meat = _products(deltas, deltas), self._gamma.between(deltas)
+        jacobian = self._jacobian(structure, point)
+        information, projection = jacobian.products(jacobian), self._gamma.along(jacobian)
+        meat = self._gamma.between(projection)
         return _Curvature(
             for_errors=information,
             for_tests=information,
             meat=self._gamma.for_errors(meat),
             corrected_meat=meat,
-            deltas=deltas,
+            projection=projection,
         )
 
     def chi_squares(self, point: Point) -> Array:
@@ -228,38 +197,30 @@ class LeastSquares(Estimator):
     def scaled(self, fit: Fit) -> float:
         """Asparouhov and Muthén (2010)."""
         curvature, df = fit.curvature, self.df(fit)
-        assert isinstance(curvature, _Curvature) and curvature.meat_for_tests
+        assert isinstance(curvature, _Curvature)
         if fit.inverse is None:
             return np.nan
-        trace, of_square = self._gamma.residual_traces(fit.inverse, curvature.meat_for_tests, curvature.deltas)
+        trace, of_square = self._gamma.residual_traces(fit.inverse, fit.traces, curvature.projection)
         of_square = self.sampling.reference.trace_of_square(of_square, trace, df)
         return scaled_and_shifted(self.chi2(fit), df, trace, of_square)
 
     def scaled_difference(self, structure: Structure, restricted: Fit, free: Fit) -> ChiSquare:
         """Satorra (2000), at the freer model's solution.
 
-        The restricted model's directions are carried there by regressing its Jacobian on that of the freer
-        model (Asparouhov & Muthén, 2006). With A (free parameters, df) their orthogonal complement, the
-        statistic's weights are the eigenvalues of inv(A' C A) A' C B C A.
+        The restricted model's directions are carried there by regressing its Jacobian R on that of the freer
+        model, F (Asparouhov & Muthén, 2006). The constraints are their orthogonal complement, which is F'F N
+        for a basis N of the null space of R'F.
         """
         statistic, df = self.chi2(restricted) - self.chi2(free), self.df(restricted) - self.df(free)
-        ties, meat = free.ties, free.curvature.meat_for_tests
-        if max(ties.n_free, 2 * structure.size) > MAX_DENSE or meat is None:
+        if max(free.ties.n_free, 2 * structure.size) > MAX_DENSE:
             return satorra_difference(statistic, restricted=restricted, free=free, at=restricted, shifted=True)
         if statistic < -1e-3:
             return ChiSquare.of(statistic, df)
-        large, small = (self._jacobians(structure, fit.point, weighted=False) for fit in (free, restricted))
-        carried = np.linalg.solve(
-            _dense(_products(large, large), ties, ties), _dense(_products(large, small), ties, restricted.ties)
-        )
-        constraints = np.linalg.qr(carried, mode="complete")[0][:, -df:]
-        responses = np.linalg.solve(_dense(free.curvature.for_tests, ties, ties), constraints)  # C A
-        whole_meat = (
-            _dense(meat.blocks, ties, ties) + _gathered(meat.left, ties) @ _gathered(meat.right, ties).T
-        )
-        weights = np.linalg.solve(constraints.T @ responses, responses.T @ whole_meat @ responses)
-        of_square = float((weights * weights.T).sum())
-        return scaled_difference_test(statistic, df, np.trace(weights), of_square, self.sampling.reference)
+        large, small = (self._jacobian(structure, fit.point, weighted=False) for fit in (free, restricted))
+        basis = _left_null_space(_dense(large.products(small), free.ties, restricted.ties))
+        directions = free.ties.scatter(basis[: free.ties.n_shared])
+        directions[free.ties.is_own] = basis[free.ties.n_shared :]
+        return difference_from_constraining(statistic, free, large.products(large) @ directions, shifted=True)
 
     def factor_scores(self, structure: Structure, values: Array, like: Point) -> list[Array]:
         return each(
@@ -267,24 +228,18 @@ class LeastSquares(Estimator):
         )
 
 
-def _products(left: Sequence[sparse.csr_array], right: Sequence[sparse.csr_array]) -> Array:
-    """(blocks, P, P) each block's left' right."""
-    products = np.zeros((len(left), left[0].shape[1], right[0].shape[1]))
-    for first, second, product in zip(left, right, products):
-        checkpoint()
-        (first.T.tocsr() @ second).toarray(out=product)
-    return products
-
-
-def _gathered(columns: Array, ties: Ties) -> Array:
-    """(blocks, P, k) over slots, summed into the free parameters: the shared ones, then each block's own."""
-    return np.vstack([ties.gather(columns).sum(axis=0), columns[ties.is_own]])
+def _left_null_space(matrix: Array) -> Array:
+    """(n, n - m) columns N with N'X = 0, for (n, m) X of full rank. With its rows permuted, X = [L1; L2] U."""
+    order, lower, _ = lu(matrix, p_indices=True, overwrite_a=True, check_finite=False)
+    square, rest = np.split(lower, [matrix.shape[1]])
+    solved = solve_triangular(square, rest.T, trans="T", lower=True, unit_diagonal=True, check_finite=False)
+    return np.vstack([-solved, np.eye(len(rest))])[order]
 
 
 def _dense(blocks: Array, left: Ties, right: Ties) -> Array:
     """A block-diagonal matrix over slots (blocks, P, P), summed into the free parameters of two sets of
-    ties."""
-    shared_rows, shared_columns = left.gather(blocks), right.gather(blocks.mT).mT
+    ties: the shared ones, then each block's own."""
+    shared_rows, shared_columns = left.gather(blocks), right.gather_columns(blocks)
     top = [rows[:, is_own] for rows, is_own in zip(shared_rows, right.is_own)]
     own = [block[rows][:, columns] for block, rows, columns in zip(blocks, left.is_own, right.is_own)]
     corner = left.gather(shared_columns).sum(axis=0)

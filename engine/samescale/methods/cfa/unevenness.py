@@ -19,6 +19,7 @@ from samescale.estimation.sandwich import Sampling, condensed
 from samescale.estimation.ties import Ties
 from samescale.methods.cfa.fiml import MissingPatterns
 from samescale.methods.cfa.gamma import Gamma
+from samescale.methods.cfa.jacobian import Jacobian
 from samescale.methods.cfa.saturated import whitened_scores
 
 
@@ -43,8 +44,11 @@ class Unevenness:
             root_n * np.vstack([d, (u[rows] * v[columns] + v[rows] * u[columns]) / divisors])
             for root_n, u, v, d in zip(self._root_n, *(self._whitening.mT @ part for part in derivatives))
         ]
-        inverse = try_inverse(np.array([delta.T @ delta for delta in deltas]), ties)
+        jacobian = Jacobian.plain(deltas)
+        inverse = try_inverse(jacobian.products(jacobian), ties)
         if inverse is None:
             return df
-        trace, of_square = self._gamma.residual_traces(inverse, self._gamma.between(deltas), deltas)
+        projection = self._gamma.along(jacobian)
+        traces = inverse.traces(self._gamma.between(projection))
+        trace, of_square = self._gamma.residual_traces(inverse, traces, projection)
         return trace**2 / self._reference.trace_of_square(of_square, trace, df)

@@ -1,9 +1,9 @@
 """The results as JSON."""
 
-import json
+from pydantic_core import to_json
 
 from samescale.results import Results
 
 
 def render(results: Results) -> bytes:
-    return json.dumps(results.to_dict(), ensure_ascii=False, allow_nan=False).encode()
+    return to_json(results.to_dict())
