@@ -14,7 +14,7 @@ from samescale.data.odd_groups import are_few, distinct, kept_notices, n_indepen
 from samescale.data.sample import Sample
 from samescale.data.selection import select
 from samescale.estimation.design_effects import DesignSummary, design_summary
-from samescale.estimation.threads import numerics
+from samescale.estimation.threads import numerics, side_by_side
 from samescale.findings.agreement import compare
 from samescale.findings.answers import answer
 from samescale.findings.doubts import doubts
@@ -44,9 +44,22 @@ def analyse(
     so_far: Callable[[Interim], object] | None = None,
 ) -> Results:
     """`table` is as read, without the analysis's edits. With `memory`, only what changed is refitted."""
+    as_read, memory = table, memory or Memory(0)
     analysis, table = placed(analysis, table)
     table = table.edited(analysis.data.edits)
-    attempt = partial(_analyse, analysis, table, source, memory or Memory(0), so_far)
+
+    def attempt(set_aside: Sequence[OddGroup]) -> Results:
+        own = without_settings_of(analysis, [odd.group for odd in set_aside]) if set_aside else analysis
+        of_data = own.changed(cfa=None, irt=None, criteria={}, report={})
+        with numerics():
+            key = as_read, of_data.to_toml(), tuple(set_aside)
+            sample, description, survey = memory.sample.recall(
+                key, (), partial(_described, table, of_data, set_aside)
+            )
+            conclude = partial(_conclude, analysis, table, source, sample, description, survey, set_aside)
+            methods, not_run, faults = _run_methods(own, sample, description, memory, conclude, so_far)
+        return conclude(methods, not_run, faults)
+
     return attempt(()) if analysis.data.keep_odd_groups else _sparing_the_others(attempt, table, analysis)
 
 
@@ -82,28 +95,33 @@ def _has_gained(results: Results, first: Results | InputError) -> bool:
     return isinstance(first, InputError) or n_solved(results) > n_solved(first)
 
 
-def _analyse(
+def _described(
+    table: Table, analysis: Analysis, set_aside: Sequence[OddGroup]
+) -> tuple[Sample, Description, DesignSummary | None]:
+    sample = select(table, analysis, set_aside)
+    return sample, describe(sample), design_summary(sample)
+
+
+def _run_methods(
     analysis: Analysis,
-    table: Table,
-    source: Source | None,
+    sample: Sample,
+    description: Description,
     memory: Memory,
+    conclude: Callable[..., Results],
     so_far: Callable[[Interim], object] | None,
-    set_aside: Sequence[OddGroup],
-) -> Results:
+) -> tuple[dict[str, MethodResults], dict[str, Notice], list[UnsuitableData]]:
+    """The results by key, and why any method has none."""
     methods, not_run, faults = dict[str, MethodResults](), dict[str, Notice](), dict[str, UnsuitableData]()
-    as_stated = analysis
-    if set_aside:
-        analysis = without_settings_of(analysis, [own.group for own in set_aside])
-    with numerics():
-        sample = select(table, analysis, set_aside)
-        description, survey = describe(sample), design_summary(sample)
-        conclude = partial(_conclude, as_stated, table, source, sample, description, survey, set_aside)
-        waiting = sorted(_wanted(analysis, sample), key=lambda method: not method.leads(sample))
-        while waiting:
-            method = waiting.pop(0)
-            options = analysis.methods()[method.options.key]
+    wanted = sorted(_wanted(analysis, sample), key=lambda method: not method.leads(sample))
+    chosen = [analysis.methods()[method.options.key] for method in wanted]
+    runs = [
+        partial(method.run, sample, description, options, analysis.criteria, memory)
+        for method, options in zip(wanted, chosen)
+    ]
+    with side_by_side(runs, cells=sum(own.size for own in sample.responses)) as outcomes:
+        for position, (method, options, outcome) in enumerate(zip(wanted, chosen, outcomes)):
             try:
-                results = method.run(sample, description, options, analysis.criteria, memory)
+                results = outcome()
             except UnsuitableData as fault:
                 if not options.optional:
                     raise
@@ -111,20 +129,20 @@ def _analyse(
                 not_run[options.key] = not_run_notice(method.options, fault, method.if_unsuitable)
                 continue
             methods[options.key] = results.in_units(analysis.report.unit_sd or math.nan)
-            if so_far and waiting and all(found.admissible for found in results.evidence()):
-                running = tuple(method.options.name for method in waiting)
+            running = tuple(method.options.name for method in wanted[position + 1 :])
+            if so_far and running and all(found.admissible for found in results.evidence()):
                 so_far(Interim(partial(conclude, dict(methods), dict(not_run), ()), running))
-        if is_wanted(analysis.alignment, sample, has_cfa=Cfa.key in methods):
-            estimates = next(filter(None, (results.configural_estimates for results in methods.values())), None)
-            try:
-                methods[Alignment.key] = run_alignment(sample, estimates, memory)
-            except UnsuitableData as fault:
-                not_run[Alignment.key] = not_run_notice(
-                    Alignment, fault, "warning" if analysis.alignment else "info"
-                )
+    if is_wanted(analysis.alignment, sample, has_cfa=Cfa.key in methods):
+        estimates = next(filter(None, (results.configural_estimates for results in methods.values())), None)
+        try:
+            methods[Alignment.key] = run_alignment(sample, estimates, memory)
+        except UnsuitableData as fault:
+            not_run[Alignment.key] = not_run_notice(
+                Alignment, fault, "warning" if analysis.alignment else "info"
+            )
     if not methods:
         raise next(faults[kind.key] for kind in METHOD_OPTIONS if kind.key in faults)
-    return conclude(methods, not_run, list(faults.values()))
+    return methods, not_run, list(faults.values())
 
 
 def _wanted(analysis: Analysis, sample: Sample) -> Iterator[Method[Any]]:

@@ -123,7 +123,7 @@ def test_gamma_gives_the_products_of_the_matrix_that_it_never_forms(case):
     chains = rng.normal(size=(len(scores), 4, 3))
     totals = [sampling.totals(b, in_chunks(own), condensed) for b, own in enumerate(scores)]
     gamma = Gamma(totals, scales, sampling, n_first=1)
-    projection = gamma.along(Jacobian(effective=effective, chain=sparse.csr_array(block_diag(*chains))))
+    projection = gamma.along(Jacobian(effective=effective, chains=list(map(sparse.csr_array, chains))))
     deltas = [block_diag([[1]], own.T) @ chain.T for own, chain in zip(effective, chains)]
     plain = [own * scale for own, scale in zip(of_people(patterns, scores), scales)]
     whole = plain_meat(survey, [own * sampling.inflation(b) for b, own in enumerate(plain)])

@@ -69,9 +69,14 @@ class Fit(ABC):
         """The same with the thresholds beside empty categories filled in, for expected scores."""
         return self.values
 
+    @cached_property
+    def is_determined(self) -> bool:
+        """It has an inverse. That is still known once the matrices are forgotten."""
+        return self.inverse is not None
+
     @property
     def is_sound(self) -> bool:
-        return self.inverse is not None
+        return self.is_determined
 
     @cached_property
     def curvature(self) -> Curvature:

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -14,6 +15,7 @@ from samescale.estimation.arrow import BlockLowRank, Inverse
 from samescale.estimation.reference import Reference
 
 ALPHA = 0.05  # of the checks on a model; the findings use that of the criteria
+SPANNED = 1e-8  # below this share of its information, a direction is one that the model has already
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +80,7 @@ def scaled_and_shifted(statistic: float, df: int, trace: float, trace_of_square:
     return scale * statistic + df - scale * trace
 
 
-@dataclass(frozen=True, eq=False, kw_only=True, slots=True)
+@dataclass(eq=False, kw_only=True, slots=True)  # not frozen, which would treble the cost of making thousands
 class Score:
     test: ChiSquare
     change: Array  # (k) the expected change of each freed slot
@@ -148,8 +150,8 @@ class ScoreTests:
         """For (n, k) slots: R's eigenvalues, 0 where the model spans the direction; the (n, k, k) basis, scaled
         so that it takes the gradient into those directions; the gradient there; and its variance."""
         units = self.scale[slots] ** -0.5
-        eigenvalues, vectors = np.linalg.eigh(self.residual.take(slots) * outer(units))
-        tested = np.abs(eigenvalues) > 1e-8
+        eigenvalues, vectors = _diagonalised(self.residual.take(slots) * outer(units))
+        tested = np.abs(eigenvalues) > SPANNED
         eigenvalues, basis = eigenvalues * tested, vectors * tested[:, None, :] * units[:, :, None]
         identity = np.eye(slots.shape[1])
         if self.robust is None:
@@ -213,6 +215,16 @@ class ScoreTests:
         if self.directions is not None:
             responses = responses @ self.directions
         return responses.swapaxes(0, 1).reshape(len(estimates), -1)
+
+
+def _diagonalised(matrices: Array) -> tuple[Array, Array]:
+    """The diagonal of V'MV, and V. Where no eigenvalue is near 0, the inverse of the Cholesky factor serves as
+    well as the eigenvectors, at a third of the cost."""
+    with suppress(np.linalg.LinAlgError):
+        vectors = np.linalg.inv(np.linalg.cholesky(matrices)).mT
+        if ((vectors**2).sum(axis=(1, 2)) < 1 / SPANNED).all():
+            return np.ones(matrices.shape[:2]), vectors
+    return np.linalg.eigh(matrices)
 
 
 def wald_equality(values: Array, covariance: BlockLowRank, slots: Array) -> ChiSquare:

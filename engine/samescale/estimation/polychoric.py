@@ -22,7 +22,9 @@ FAR = 9.0  # stands in for an infinite threshold
 LIMIT = 0.999
 FEWEST_CASES = 5
 ROUNDED_AWAY = 1e-14  # a cell's probability is a difference, and lost below this
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(24)
+# Gauss-Legendre rules. The short one is exact to rounding for correlations below MODERATE (Genz, 2004).
+_SHORT_RULE, _LONG_RULE = map(np.polynomial.legendre.leggauss, (12, 24))
+MODERATE = 0.75
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -40,10 +42,14 @@ def density(x: Array) -> Array:
 
 def bivariate_cdf(h: Array, k: Array, rho: Array) -> Array:
     """P(X < h, Y < k) = Phi(h) Phi(k) + the integral of the density over the correlation, with r = sin(t)."""
+    nodes, weights = _SHORT_RULE if (np.abs(rho) < MODERATE).all() else _LONG_RULE
     half = np.arcsin(rho)[..., None] / 2
-    sine = np.sin(half * (1 + _NODES))
-    exponent = ((h * k)[..., None] * sine - ((h**2 + k**2) / 2)[..., None]) / (1 - sine**2)
-    return ndtr(h) * ndtr(k) + (np.exp(np.maximum(exponent, -200)) @ _WEIGHTS) * half[..., 0] / (2 * np.pi)
+    sine = np.sin(half * (1 + nodes))
+    exponent = (h * k)[..., None] * (sine / (1 - sine**2))
+    exponent -= ((h**2 + k**2) / 2)[..., None] / (1 - sine**2)
+    integrand = np.exp(np.maximum(exponent, -200, out=exponent), out=exponent)
+    integral = (integrand.reshape(-1, len(nodes)) @ weights).reshape(integrand.shape[:-1])
+    return ndtr(h) * ndtr(k) + integral * half[..., 0] / (2 * np.pi)
 
 
 def _cells(corners: Array) -> Array:

@@ -116,7 +116,8 @@ class Search(ABC, Generic[AnyFit]):
         return Path(moves=tuple(moves), final=fit, unresolved=tuple(unresolved.values()))
 
     def _trials(self, fit: AnyFit) -> list[Trial]:
-        return [trial for aspect in self.aspects for trial in trials(fit, self.item_curves(fit), aspect)]
+        curves = self.item_curves(fit)
+        return [trial for aspect in self.aspects for trial in trials(fit, curves, aspect)]
 
     def _needless(self, fit: AnyFit, moves: Sequence[Move]) -> list[Move]:
         """The moves whose cells are not biased now. Before the intercepts are tied, that cannot be told."""

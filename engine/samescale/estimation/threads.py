@@ -1,24 +1,26 @@
-"""Threads: BLAS gets one, since more slow small fits down, and large work is split by group instead."""
+"""Threads: BLAS gets one, since more slow small fits down. Large work is split by method and by group."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import copy_context
 from functools import cache
-from typing import TypeVar
+from threading import Event
+from typing import Generic, TypeVar
 
 import numpy as np
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the controller looks for it)
 from threadpoolctl import ThreadpoolController
 
-from samescale.progress import checkpoint
+from samescale.progress import checkpoint, watched
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 # Below this many array cells for each item, threads lose more in waiting for the interpreter than they save.
 HEAVY = 200_000
+MANY_ANSWERS = 50_000  # and below this many, so do methods that run side by side
 
 
 @cache
@@ -57,3 +59,40 @@ def each(function: Callable[[Item], Value], items: Sequence[Item], cells: float)
     finally:
         for future in futures:
             future.cancel()
+
+
+class _Started(Generic[Value]):
+    """Work in another thread. Its steps are announced only once somebody waits for it."""
+
+    def __init__(self, work: Callable[[], Value], pool: ThreadPoolExecutor, stop: Event) -> None:
+        self._stages: list[str] = []
+
+        def run() -> Value:
+            with watched(self._stages.append, stop):
+                checkpoint()
+                return work()
+
+        self._future = pool.submit(copy_context().run, run)
+
+    def __call__(self) -> Value:
+        n_announced = 0
+        while wait([self._future], timeout=0.05).not_done:
+            n_stages = len(self._stages)
+            checkpoint(self._stages[-1] if n_stages > n_announced else "")
+            n_announced = n_stages
+        return self._future.result()
+
+
+@contextmanager
+def side_by_side(works: Sequence[Callable[[], Value]], cells: int) -> Iterator[Sequence[Callable[[], Value]]]:
+    """What gives each work's outcome. With many `cells`, those after the first are started at once, one after
+    another in a second thread, and stopped when the block is left."""
+    if cells < MANY_ANSWERS or len(works) < 2 or os.cpu_count() == 1:
+        yield works
+        return
+    stop = Event()
+    with ThreadPoolExecutor(1, "samescale-method") as pool:
+        try:
+            yield [works[0], *(_Started(work, pool, stop) for work in works[1:])]
+        finally:
+            stop.set()

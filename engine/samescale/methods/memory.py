@@ -33,6 +33,11 @@ class Memory:
     def _groundwork(self) -> "Memory":
         return Memory(self._size // 4)
 
+    @cached_property
+    def sample(self) -> "Memory":
+        """For the latest sample alone."""
+        return Memory(min(self._size, 1))
+
     def recall(self, options: Hashable, arrays: Iterable[Array], compute: Callable[[], Value]) -> Value:
         if not self._size:
             return compute()

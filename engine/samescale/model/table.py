@@ -140,7 +140,11 @@ class ParameterTable:
 
     @cached_property
     def key(self) -> bytes:
-        return self.labels.tobytes() + self.fixed.tobytes() + self.freed_by.tobytes()
+        return self.constraints_key + self.freed_by.tobytes()
+
+    @cached_property
+    def constraints_key(self) -> bytes:
+        return self.labels.tobytes() + self.fixed.tobytes()
 
     @cached_property
     def estimated(self) -> Array:

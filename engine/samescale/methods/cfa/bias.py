@@ -1,7 +1,7 @@
 """The CFA's expected item scores, and its ordinal items in the graded model's metric."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -26,6 +26,7 @@ class ItemScores:
 
     fit: CfaFit
     categories: Categories | None
+    _own_scores: dict[bytes, ExpectedScores] = field(default_factory=dict)
 
     @cached_property
     def _is_ordinal(self) -> Array:
@@ -47,11 +48,12 @@ class ItemScores:
         if not self.categories:
             return means, jacobian
         span, gains = unit.span[Kind.THRESHOLD], self.categories.gains
-        items = unit.rows[span]
-        sds = np.sqrt(diagonal(model.covariances))[:, items, None]
-        z = (model.means[:, items] - values[:, span])[:, :, None] / sds
-        z_jacobian = (d[:, items] - np.eye(unit.size)[span]) / sds - z * (u * v)[:, items] / sds**2
-        return means + ndtr(z[:, :, 0]) @ gains.T, jacobian + gains @ (density(z) * z_jacobian)
+        items, sds = unit.rows[span], np.sqrt(diagonal(model.covariances))
+        z = (model.means[:, items] - values[:, span]) / sds[:, items]
+        by_mean = density(z) / sds[:, items]  # of the chance to pass each threshold
+        jacobian += (by_mean @ gains.T)[:, :, None] * d - ((by_mean * z) @ gains.T / sds)[:, :, None] * (u * v)
+        jacobian[:, :, span] -= gains * by_mean[:, None, :]
+        return means + ndtr(z) @ gains.T, jacobian
 
     def at(self, values: Array, common: Array) -> Array:
         """(units, items, points) scores where Lambda eta is `common` (units, items, points)."""
@@ -82,7 +84,7 @@ class ItemScores:
         taken."""
         unit, model = self.fit.unit, self.fit.model
         first_loadings, second_loadings = unit.matrices(first).loadings, unit.matrices(second).loadings
-        direction = first_loadings - second_loadings * ~self._is_ordinal[:, None]
+        direction = np.where(self._is_ordinal[:, None], model.loadings, first_loadings - second_loadings)
         # (units, items, factors) the factors' regression on the standardised combination direction' eta
         regression = direction @ model.factor_covariances
         variances = (regression * direction).sum(axis=2, keepdims=True)
@@ -96,7 +98,15 @@ class ItemScores:
             means, jacobian = self.average(values)
             return ExpectedScores(curves=self.at(values, common), means=means, jacobian=jacobian)
 
-        return expected(first, first_loadings), expected(second, second_loadings)
+        def recalled(values: Array, loadings: Array) -> ExpectedScores:
+            """The fit's own curves are asked for again and again."""
+            if values is not self.fit.filled_values:
+                return expected(values, loadings)
+            if (key := regression.tobytes()) not in self._own_scores:
+                self._own_scores[key] = expected(values, loadings)
+            return self._own_scores[key]
+
+        return recalled(first, first_loadings), recalled(second, second_loadings)
 
 
 def converted(fit: CfaFit, groups: Sequence[str]) -> Iterator[Converted]:

@@ -10,7 +10,7 @@ from samescale.estimation.hypotheses import ChiSquare
 from samescale.estimation.indices import FitChange, FitIndices
 from samescale.messages import listing
 from samescale.methods.cfa.estimates import estimates, parameters
-from samescale.methods.cfa.records import CfaModel, Constraint, Deviation, GroupFit, Series
+from samescale.methods.cfa.records import CfaModel, Constraint, Deviation, GroupFit, Parameter, Series
 from samescale.methods.cfa.sequence import Row
 from samescale.methods.cfa.solution import CfaFit
 from samescale.model.identification import Scheme
@@ -59,9 +59,11 @@ def summarise(
             groups, estimator.n, estimator.chi_squares(fit.point), srmr_by_block
         )
     ]
-    reported, shown = estimates(fit, scheme), scaled if estimator.robust else plain
-    # A marker's units say little, so a factor under a second-order one changes in the reference's SDs.
-    units = fit.multipliers if len(fit.unit.lower) else reported.multipliers
+    shown = scaled if estimator.robust else plain
+    of_parameters, of_constraints = fit.once(
+        (scheme, fit.table.tied_kinds),
+        lambda: _details(fit, scheme, groups=groups, boundaries=boundaries, has_means=has_means),
+    )
     change = fit_change = None
     if row.previous and before:
         change = fit.against(row.previous.fit)
@@ -114,12 +116,21 @@ def summarise(
         change=change,
         fit_change=fit_change,
         groups=tuple(by_group) if fit.converged and n_blocks > 1 else (),
-        parameters=parameters(fit, reported, groups=groups, boundaries=boundaries, has_means=has_means),
-        constraints=(
-            *_constraints(fit, {kind: kind for kind in ITEM_KINDS}, units, groups),
-            *(_constraints(fit.upper, AS_ITEM, units, groups) if len(fit.unit.lower) else ()),
-        ),
+        parameters=of_parameters,
+        constraints=of_constraints,
     )
+
+
+def _details(
+    fit: CfaFit, scheme: Scheme, *, groups: Sequence[str], boundaries: Sequence[Sequence[str]], has_means: bool
+) -> tuple[tuple[Parameter, ...], tuple[Constraint, ...]]:
+    reported = estimates(fit, scheme)
+    # A marker's units say little, so a factor under a second-order one changes in the reference's SDs.
+    units = fit.multipliers if len(fit.unit.lower) else reported.multipliers
+    constraints = _constraints(fit, {kind: kind for kind in ITEM_KINDS}, units, groups)
+    if len(fit.unit.lower):
+        constraints += _constraints(fit.upper, AS_ITEM, units, groups)
+    return parameters(fit, reported, groups=groups, boundaries=boundaries, has_means=has_means), constraints
 
 
 def _kinds_tied(row: Row) -> list[Kind]:

@@ -1,6 +1,6 @@
 """Fitting a parameter table by one of the CFA's estimators."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -39,22 +39,28 @@ class Fitter:
 
     def fit(self, hypothesis: ParameterTable, parent: CfaFit | None = None) -> CfaFit:
         if hypothesis.key not in self._fits:
-            table = identify(hypothesis)
-            ties = self.layout.ties(table)
-            if ties.key not in self._optima:
-                is_neighbour = parent is not None and parent.hypothesis.tied_kinds == hypothesis.tied_kinds
-                self._optima[ties.key] = self._solve(table, ties, parent, is_neighbour)
-            self._fits[hypothesis.key] = self._fitted(hypothesis, table, ties, self._optima[ties.key])
+            self._fits[hypothesis.key] = self._new_fit(hypothesis, parent)
         return self._fits[hypothesis.key]
+
+    def _new_fit(self, hypothesis: ParameterTable, parent: CfaFit | None) -> CfaFit:
+        table = identify(hypothesis)
+        for known in self._fits.values():
+            if known.hypothesis.constraints_key == hypothesis.constraints_key:
+                return known.restated(hypothesis, table)
+        ties = self.layout.ties(table)
+        if ties.key not in self._optima:
+            is_neighbour = parent is not None and parent.hypothesis.tied_kinds == hypothesis.tied_kinds
+            self._optima[ties.key] = self._solve(table, ties, parent, is_neighbour)
+        return self._fitted(hypothesis, table, ties, self._optima[ties.key])
 
     def branch(self) -> "Fitter":
         """With the models fitted so far; those that it fits from now on stay its own."""
         return replace(self, _fits=dict(self._fits), _optima=dict(self._optima))
 
-    def forget(self, *, but: CfaFit | None) -> None:
+    def forget(self, *, but: Collection[CfaFit] = ()) -> None:
         """The large matrices of all fits so far."""
         for fit in self._fits.values():
-            if fit is not but:
+            if fit not in but:
                 fit.forget()
 
     def fit_equal_factor(self, parent: CfaFit, kind: Kind, factor: int) -> CfaFit:

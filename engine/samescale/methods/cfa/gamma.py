@@ -5,7 +5,7 @@ signs of its rows, Gamma = R' D R. Its traces are those of the smaller D R R'. E
 and all have a part Z of the shared ones.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -17,7 +17,6 @@ from samescale.estimation.sandwich import Sampling, Scores, Totals, condensed, s
 from samescale.estimation.statistics import Statistics
 from samescale.estimation.threads import each
 from samescale.methods.cfa.jacobian import Jacobian
-from samescale.progress import checkpoint
 
 
 class Projection(NamedTuple):
@@ -66,42 +65,42 @@ class Gamma:
         shared, self._shared_signs = _condensed_together(shared, sampling.signs)
         self._shared = [np.multiply(rows.T, scale[:, None], order="C") for rows, scale in zip(shared, scales)]
         self._cells = sum(own.size for own in (*self._own, *self._shared))
-        self._duals = self._products(slice(None))
+        self._duals = each(lambda rows: rows.T @ rows, self._own, self._cells), *self._with_shared(slice(None))
         self.trace, self.trace_of_square = self._traces(*self._duals)
 
-    def _products(self, statistics: slice | Array) -> tuple[list[Array], list[Array], Array]:
-        """R R' of each block's own rows, R Z' for each block, and Z Z'."""
-        own, shared = ([rows[statistics] for rows in part] for part in (self._own, self._shared))
-        return (
-            each(lambda rows: rows.T @ rows, own, self._cells),
-            [rows.T @ others for rows, others in zip(own, shared)],
-            np.sum([rows.T @ rows for rows in shared], axis=0),
-        )
-
-    def _traces(self, own: Sequence[Array], crossed: Sequence[Array], shared: Array) -> tuple[float, float]:
+    def _traces(self, own: Iterable[Array], crossed: Sequence[Array], shared: Array) -> Traces:
+        """From R R' of each block's own rows, R Z' for each block, and Z Z'."""
         z = self._shared_signs
         trace, of_square = z @ np.diag(shared), z @ shared**2 @ z
         for signs, dual, cross in zip(self._signs, own, crossed):
             trace += signs @ np.diag(dual)
             of_square += signs @ dual**2 @ signs + 2 * signs @ cross**2 @ z
-        return float(trace), float(of_square)
+        return Traces(float(trace), float(of_square))
 
-    def traces_without(self, n_first: int) -> tuple[float, float]:
-        """Of Gamma and of its square, without each block's first statistics."""
+    def traces_without(self, n_first: int) -> Traces:
+        """Of Gamma, without each block's first statistics."""
         return self._traces(*self._duals_without(slice(n_first)))
 
     def leave_out(self, statistics: Array) -> None:
         """Before any projection. A Jacobian must have zeros in their rows."""
         if len(statistics):
-            self._duals = self._duals_without(statistics)
+            own, crossed, shared = self._duals_without(statistics)
+            self._duals = list(own), crossed, shared
             self.trace, self.trace_of_square = self._traces(*self._duals)
 
-    def _duals_without(self, statistics: slice | Array) -> tuple[list[Array], list[Array], Array]:
-        own, crossed, shared = self._products(statistics)
+    def _with_shared(self, statistics: slice | Array) -> tuple[list[Array], Array]:
+        """R Z' for each block, and Z Z'."""
+        shared = [rows[statistics] for rows in self._shared]
+        crossed = [rows[statistics].T @ others for rows, others in zip(self._own, shared)]
+        return crossed, np.sum([rows.T @ rows for rows in shared], axis=0)
+
+    def _duals_without(self, statistics: slice | Array) -> tuple[Iterator[Array], list[Array], Array]:
+        (own, crossed, shared), parts = self._duals, (rows[statistics] for rows in self._own)
+        of_crossed, of_shared = self._with_shared(statistics)
         return (
-            [whole - part for whole, part in zip(self._duals[0], own)],
-            [whole - part for whole, part in zip(self._duals[1], crossed)],
-            self._duals[2] - shared,
+            (whole - part.T @ part for whole, part in zip(own, parts)),
+            [whole - part for whole, part in zip(crossed, of_crossed)],
+            shared - of_shared,
         )
 
     def residual_traces(self, inverse: Inverse, traces: Traces, projection: Projection) -> Traces:
@@ -124,37 +123,28 @@ class Gamma:
     def along(self, jacobian: Jacobian) -> Projection:
         first = self._n_first
         own = each(lambda b: jacobian.effective[b] @ self._own[b][first:], range(len(self._own)), self._cells)
-        shared = np.zeros((len(own), first + len(own[0]), 0))
+        shared = np.zeros((len(own), jacobian.chains[0].shape[0], 0))
         if len(self._shared_signs):
-            shared = np.array(
-                [
-                    np.vstack([rows[:first], e @ rows[first:]])
-                    for e, rows in zip(jacobian.effective, self._shared)
-                ]
+            shared = jacobian.chained(
+                np.vstack([rows[:first], e @ rows[first:]]) for e, rows in zip(jacobian.effective, self._shared)
             )
-        return Projection(jacobian, own, jacobian.chained(shared))
+        return Projection(jacobian, own, shared)
 
     def between(self, projection: Projection) -> BlockLowRank:
         """Delta' Gamma Delta."""
-        signed = [scores * signs for scores, signs in zip(projection.own, self._signs)]
-        blocks = self._chained(projection, self._among_first[0], signed)
+        blocks = self._chained(projection, self._among_first[0], lambda b, scores: scores * self._signs[b])
         return BlockLowRank(blocks, projection.shared * self._shared_signs, projection.shared)
 
     def square_between(self, projection: Projection) -> BlockLowRank:
         """Delta' Gamma^2 Delta."""
         (_, crossed, of_shared), first = self._duals, self._n_first
-        weighted = each(lambda b: self._through_dual(b, projection.own[b]), range(len(self._own)), self._cells)
-        blocks = self._chained(projection, self._among_first[1], weighted)
+        blocks = self._chained(projection, self._among_first[1], self._through_dual)
         signed = projection.shared * self._shared_signs
         if not signed.size:
             return BlockLowRank(blocks, signed, signed)
         through_own = projection.jacobian.chained(
-            np.array(
-                [
-                    np.vstack([rows[:first], scores]) * signs @ cross
-                    for rows, scores, signs, cross in zip(self._own, projection.own, self._signs, crossed)
-                ]
-            )
+            np.vstack([rows[:first], scores]) * signs @ cross
+            for rows, scores, signs, cross in zip(self._own, projection.own, self._signs, crossed)
         )
         return BlockLowRank(
             blocks,
@@ -176,14 +166,17 @@ class Gamma:
 
         return np.stack(each(of_block, range(len(self._own)), self._cells), axis=1)
 
-    def _chained(self, projection: Projection, among_first: Array, weighted: Sequence[Array]) -> Array:
-        """(blocks, P, P) S M S', for the own rows' scores S and a symmetric M. `weighted` is SM for the Q0 last
-        effective parameters."""
-        first, size = self._n_first, self._n_first + len(projection.own[0])
-        middle = np.empty((len(weighted), size, size))
-        middle[:, :first, :first] = among_first
-        for block, rows, scores, own in zip(middle, self._own, projection.own, weighted):
-            checkpoint()
-            block[first:, :first], block[first:, first:] = own @ rows[:first].T, own @ scores.T
-            block[:first, first:] = block[first:, :first].T
-        return projection.jacobian.around(middle)
+    def _chained(
+        self, projection: Projection, among_first: Array, weigh: Callable[[int, Array], Array]
+    ) -> Array:
+        """(blocks, P, P) S M S', for the own rows' scores S. `weigh` takes a block's times its symmetric M."""
+
+        def middle(b: int) -> Array:
+            first, scores = self._n_first, projection.own[b]
+            weighted, whole = weigh(b, scores), np.empty((first + len(scores), first + len(scores)))
+            whole[:first, :first], whole[first:, first:] = among_first[b], weighted @ scores.T
+            whole[first:, :first] = weighted @ self._own[b][:first].T
+            whole[:first, first:] = whole[first:, :first].T
+            return whole
+
+        return projection.jacobian.around(middle, projection.jacobian)

@@ -40,7 +40,7 @@ def _unsolved_units(fit: CfaFit) -> dict[int, str]:
     """Those without estimates that have standard errors."""
     if not fit.converged:
         return _flawed_units(fit)
-    if fit.inverse:
+    if fit.is_determined:
         return {}
     return dict.fromkeys(undetermined_blocks(fit.curvature.for_errors, fit.ties), UNDETERMINED)
 

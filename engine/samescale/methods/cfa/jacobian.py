@@ -10,7 +10,7 @@ is summed over people or statistics then involves Q0 columns and not P, and its 
 every model.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -18,43 +18,48 @@ import numpy as np
 from scipy import sparse
 
 from samescale.arrays import Array, chunks
+from samescale.estimation.threads import each
 from samescale.methods.cfa.structure import Matrices, Structure
 from samescale.model.parameters import Kind
-from samescale.progress import checkpoint
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Jacobian:
     effective: Sequence[sparse.csr_array | Array]  # each block's E'
-    chain: sparse.csr_array  # (blocks x P, blocks x Q) with each block's J' on its diagonal
+    chains: Sequence[sparse.csr_array]  # and its J'
 
     @classmethod
     def plain(cls, deltas: Sequence[Array]) -> Self:
         """From each block's Delta, with every parameter an effective one."""
-        identity = sparse.eye_array(len(deltas) * deltas[0].shape[1], format="csr")
-        return cls(effective=[delta.T for delta in deltas], chain=identity)
+        identity = sparse.eye_array(deltas[0].shape[1], format="csr")
+        return cls(effective=[delta.T for delta in deltas], chains=[identity] * len(deltas))
 
-    def chained(self, columns: Array) -> Array:
-        """J'X (blocks, P, k) from X (blocks, Q, k)."""
-        checkpoint()
-        n_blocks, _, width = columns.shape
-        product = self.chain @ columns.reshape(self.chain.shape[1], width)
-        return product.reshape(n_blocks, self.chain.shape[0] // n_blocks, width)
+    def chained(self, columns: Iterable[Array]) -> Array:
+        """(blocks, P, k) J'X, from each block's X (Q, k)."""
+        return np.array([chain @ own for chain, own in zip(self.chains, columns)])
 
-    def around(self, middle: Array) -> Array:
-        """J'MJ (blocks, P, P), for symmetric M (blocks, Q, Q)."""
-        return self.chained(self.chained(middle).mT)
+    def around(self, middle: Callable[[int], Array], other: "Jacobian") -> Array:
+        """(blocks, P, P) J' M times the other's J, given each block's M (Q, Q). A block at a time stays in the
+        processor's cache."""
+        size, n_effective = self.chains[0].shape
+        products = np.empty((len(self.chains), size, size))
+
+        def fill(b: int) -> None:
+            products[b] = self.chains[b] @ (other.chains[b] @ middle(b).T).T
+
+        each(fill, range(len(products)), len(products) * n_effective**2)
+        return products
 
     def products(self, other: "Jacobian") -> Array:
         """(blocks, P, P) Delta' times the other's Delta."""
-        n_blocks, size = len(self.effective), self.chain.shape[1] // len(self.effective)
-        middle, n_first = np.zeros((n_blocks, size, size)), size - self.effective[0].shape[0]
-        middle[:, np.arange(n_first), np.arange(n_first)] = 1
-        for own, first, second in zip(middle, other.effective, self.effective):
-            checkpoint()
-            product: Any = first @ second.T
-            own[n_first:, n_first:] = product.toarray() if sparse.issparse(product) else product
-        return self.chained(other.chained(middle).mT)
+
+        def middle(b: int) -> Array:
+            product: Any = self.effective[b] @ other.effective[b].T
+            whole, last = np.eye(self.chains[b].shape[1]), slice(-product.shape[0], None)
+            whole[last, last] = product.toarray() if sparse.issparse(product) else product
+            return whole
+
+        return self.around(middle, other)
 
 
 class Pattern:
@@ -107,7 +112,7 @@ class Pattern:
         derivatives, n_first = self._structure.derivatives(model), len(self._items)
         return Jacobian(
             effective=self._of_pairs(derivatives, sds, weights[:, n_first:]),
-            chain=self._chain(
+            chains=self._chains(
                 derivatives, sds, np.hstack([thresholds, values[:, self._effective]]), weights[:, :n_first]
             ),
         )
@@ -120,21 +125,17 @@ class Pattern:
         shape = len(self._effective), len(first)
         return [sparse.csr_array((own, self._pair, self._starts), shape) for own in entries]
 
-    def _chain(
+    def _chains(
         self, derivatives: Sequence[Array], sds: Array, effective: Array, weights: Array
-    ) -> sparse.csr_array:
+    ) -> list[sparse.csr_array]:
         """`effective` (blocks, Q) are those parameters' values."""
         (u, v, d), a, q = derivatives, self._a, self._q
-        (n_blocks, n_effective), size = effective.shape, self._structure.size
         of_threshold, item = q < len(self._items), self._divisors[0]
         entries = (self._is_itself - d[:, item, a] * of_threshold) / np.where(of_threshold, sds[:, item], 1)
         for item in self._divisors:
             e = u[:, item, a] * v[:, item, a] / sds[:, item] ** 2 * (self._is_ordinal[item] & (item >= 0))
             entries -= effective[:, q] * e
         entries[:, of_threshold] *= weights[:, q[of_threshold]]
-        blocks = np.arange(n_blocks)[:, None]
-        starts = np.searchsorted((blocks * size + a).ravel(), np.arange(n_blocks * size + 1))
-        return sparse.csr_array(
-            (entries.ravel(), (blocks * n_effective + q).ravel(), starts),
-            (n_blocks * size, n_blocks * n_effective),
-        )
+        size = self._structure.size
+        starts = np.searchsorted(a, np.arange(size + 1))
+        return [sparse.csr_array((own, q, starts), (size, effective.shape[1])) for own in entries]

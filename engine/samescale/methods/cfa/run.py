@@ -1,6 +1,6 @@
 """The whole CFA of one sample."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -43,7 +43,7 @@ from samescale.progress import checkpoint
 
 # Beyond this many cells in an information matrix, a fit keeps its matrices only until the next row is done.
 MANY_CELLS = 500_000
-VERY_MANY_CELLS = 5_000_000  # and beyond this, the search's are not kept for the rows either
+VERY_MANY_CELLS = 5_000_000  # and beyond this, not even those that the search or the comparison needs
 
 
 def run_cfa(
@@ -70,6 +70,29 @@ def _groundwork(sample: Sample, settings: Settings) -> tuple[Fitter, Categories 
     return fitter, categories, steps
 
 
+def _summaries(
+    fitter: Fitter,
+    rows: Sequence[Row],
+    summary: Callable[[Row, CfaModel | None], CfaModel],
+    *,
+    known: Mapping[Row, CfaModel],
+    kept: CfaFit,
+) -> dict[Row, CfaModel]:
+    """With those `known` already. Of a large model, only the matrices that are needed again stay in memory."""
+    models, n_cells = dict(known), fitter.layout.exists.size * fitter.layout.block.size
+    also_kept = [kept] if n_cells <= VERY_MANY_CELLS else []
+    for row in (row for row in rows if row not in known):
+        checkpoint(f"CFA: the {row.name} model")
+        if n_cells > MANY_CELLS:
+            fitter.forget(but=[row.fit, (row.previous or row).fit, *also_kept])
+        models[row] = summary(row, models[row.previous] if row.previous else None)
+        if n_cells > MANY_CELLS and row.fit not in also_kept:
+            row.fit.forget_tests()
+    if n_cells > MANY_CELLS:
+        fitter.forget(but=[kept])
+    return models
+
+
 def _run(
     whole: Sample, description: Description, options: Cfa, criteria: Criteria, memory: Memory
 ) -> CfaResults:
@@ -88,37 +111,28 @@ def _run(
     )
     fitter = fitter.branch()  # so that no result depends on what was fitted earlier
     start = with_stated_releases(fitter.configural, options, sample)
-    sds = description.item_sds
+    stated, sds = fit_series(fitter, start, steps, Series.STATED, like=[]), description.item_sds
+    additions = stated[0].fit.once("additions", partial(modifications, stated[0].fit, groups))
+    summary = partial(
+        summarise,
+        groups=groups,
+        scheme=scheme,
+        boundaries=categories.boundaries if categories else (),
+        has_means=sample.has_means,
+    )
+    # The search starts from one of these rows, whose tests are then at hand.
+    models = _summaries(fitter, stated, summary, known={}, kept=stated[-1 if categories else 1].fit)
     sequence = run_sequence(
         fitter,
         categories,
-        start=start,
+        stated=stated,
         steps=steps,
         searching=options.search,
         alpha=criteria.alpha,
         smallest_bias=criteria.smallest_bias,
         item_sds=sds,
     )
-    models: dict[Row, CfaModel] = {}
-    rows, n_cells = sequence.rows, fitter.layout.exists.size * fitter.layout.block.size
-    if n_cells > VERY_MANY_CELLS:
-        fitter.forget(but=None)
-    additions = modifications(sequence.stated[0].fit, groups)
-    for position, row in enumerate(rows):
-        checkpoint(f"CFA: the {row.name} model")
-        models[row] = summarise(
-            row,
-            models[row.previous] if row.previous else None,
-            groups=groups,
-            scheme=scheme,
-            boundaries=categories.boundaries if categories else (),
-            has_means=sample.has_means,
-        )
-        if n_cells > MANY_CELLS:
-            following = rows[position + 1].previous if row is not rows[-1] else sequence.final
-            fitter.forget(but=following.fit if following else None)
-            if row is not rows[-1]:
-                row.fit.forget_tests()
+    models = _summaries(fitter, sequence.rows, summary, known=models, kept=sequence.final.fit)
     final, judged = sequence.final.fit, sequence.items.fit
     scores = ItemScores(judged, categories)
     first = compare(sequence.items, scores, sample, criteria=criteria, sds=sds)

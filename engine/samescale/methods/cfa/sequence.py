@@ -117,16 +117,16 @@ def run_sequence(
     fitter: Fitter,
     categories: Categories | None,
     *,
-    start: ParameterTable,
+    stated: list[Row],
     steps: Sequence[Step],
     searching: bool,
     alpha: float,
     smallest_bias: float,
     item_sds: Array,
 ) -> ModelSequence:
-    """`start` is the configural table with the analyst's releases. The final model is the strict one for
-    ordinal items, and otherwise the first that ties the intercepts of both orders."""
-    stated = fit_series(fitter, start, steps, Series.STATED, like=[])
+    """`stated` is the series with the analyst's releases. The final model is the strict one for ordinal items,
+    and otherwise the first that ties the intercepts of both orders."""
+    start = stated[0].fit.hypothesis
     kinds = tuple(step.kind for step in steps)
     if categories:
         n_judged, stages = len(steps), _ordinal_stages(kinds, fitter.layout.n_thresholds)

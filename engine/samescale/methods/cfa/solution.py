@@ -1,9 +1,10 @@
 """A parameter table as one of the CFA's estimators fitted it, and its second-order part."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -18,6 +19,9 @@ from samescale.methods.cfa.layout import Layout
 from samescale.methods.cfa.structure import Matrices, Structure
 from samescale.model.empty_categories import EmptyCategories
 from samescale.model.parameters import AS_ITEM, Kind
+from samescale.model.table import ParameterTable
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -129,7 +133,7 @@ class CfaFit(Fit):
         flaws = flaws_in_values(
             self.layout, self.estimator, self.optimum, first_order_only=self.first_order_only
         )
-        if not flaws and self.inverse is None:
+        if not flaws and not self.is_determined:
             flaws = [Flaw(problem=Problem.SINGULAR, item=self._least_determined_item())]
         return tuple(flaws)
 
@@ -171,15 +175,26 @@ class CfaFit(Fit):
             return ChiSquare.unavailable(df, NOT_CONVERGED)
         if df <= 0 or not self.estimator.robust:
             return ChiSquare.of(self.chi2 - free.chi2, df)
-        if self.inverse is None or free.inverse is None:
+        if not (self.is_determined and free.is_determined):
             return ChiSquare.unavailable(df, NOT_IDENTIFIED)
-        if free.ties.key not in self._differences:
-            self._differences[free.ties.key] = self.estimator.scaled_difference(self.layout.block, self, free)
-        return self._differences[free.ties.key]
+        return self.once(free.ties.key, lambda: self.estimator.scaled_difference(self.layout.block, self, free))
+
+    def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """What follows from the model alone, whoever freed its parameters."""
+        if key not in self._known:
+            self._known[key] = compute()
+        return self._known[key]
 
     @cached_property
-    def _differences(self) -> dict[bytes, ChiSquare]:
+    def _known(self) -> dict[Hashable, Any]:
         return {}
+
+    def restated(self, hypothesis: ParameterTable, table: ParameterTable) -> Self:
+        """The same model, with all that is known of it, under other marks of what was freed."""
+        twin = copy(self)
+        vars(twin).update(hypothesis=hypothesis, table=table, _known=self._known)
+        vars(twin).pop("upper", None)
+        return twin
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

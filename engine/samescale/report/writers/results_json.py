@@ -6,4 +6,4 @@ from samescale.results import Results
 
 
 def render(results: Results) -> bytes:
-    return to_json(results.to_dict())
+    return to_json(results.to_dict(), inf_nan_mode="null")
