@@ -1,5 +1,6 @@
 """Closed forms, published figures, dense algebra, enumeration and numerical derivatives."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -229,7 +230,8 @@ def test_c2_moments_and_sum_scores_by_enumeration(small_test):
     statistics = np.hstack(
         [patterns[:, items.of_threshold] >= items.rank[items.above], centred[:, first] * centred[:, second]]
     )
-    means, covariance, _ = _moments(items, curves, z, weights, centres)
+    of_one_group = replace(curves, logits=curves.logits[None], widths=curves.widths[None])
+    (means,), (covariance,), _ = _moments(items, of_one_group, z, weights, centres[None])
     assert means == approx(chance @ statistics)
     assert covariance == approx(np.cov(statistics.T, aweights=chance, ddof=0))
     padded = np.zeros((3, 4, len(z)))

@@ -16,7 +16,7 @@ from samescale.estimation.optimiser import Point
 from samescale.estimation.sandwich import Sampling, Scores, Totals, cross_product
 from samescale.estimation.threads import each
 from samescale.methods.irt.graded import MEAN, SD, Curves, Items
-from samescale.methods.irt.patterns import Chunk, Patterns
+from samescale.methods.irt.patterns import Bundles, Chunk, Patterns, batches
 from samescale.progress import checkpoint
 
 REACH = 6.0  # of the nodes, in each group's own SDs
@@ -34,7 +34,7 @@ class _State:
 
 
 class Posteriors(NamedTuple):
-    """A chunk of one group's patterns."""
+    """A chunk of patterns."""
 
     chunk: Chunk
     window: slice  # of the nodes
@@ -50,6 +50,21 @@ def nodes_needed(items: Items, values: Array) -> int:
     return min(2 * int(np.ceil(REACH / spacing)) + 1, MAX_NODES)
 
 
+def _joint(chunk: Chunk, table: Array) -> tuple[Array, Array, Array]:
+    """(n, nodes) in proportion to the posteriors, its rows' sums, and the patterns' log-likelihoods. The
+    product over the bundles is scaled back after every six, so that it cannot underflow."""
+    table, ones, logliks = np.ascontiguousarray(table), np.ones(table.shape[1]), 0.0
+    product = table.take(chunk.combinations[0], axis=0)
+    for bundle, combinations in enumerate(chunk.combinations[1:], 1):
+        if bundle % 6 == 0:
+            totals = product @ ones
+            product *= (1 / totals)[:, None]
+            logliks += np.log(totals)
+        product *= table.take(combinations, axis=0)
+    totals = product @ ones
+    return product, totals, logliks + np.log(totals)
+
+
 class Likelihood:
     def __init__(self, items: Items, groups: Sequence[Patterns], n_nodes: int) -> None:
         self.items, self.groups = items, groups
@@ -57,39 +72,31 @@ class Likelihood:
         self.weights = np.exp(-(self.z**2) / 2) / np.exp(-(self.z**2) / 2).sum()
         self.n = np.array([len(group.of_person) for group in groups])
         self.cells = sum(group.chosen.size for group in groups)
-        self._windows: dict[tuple[int, int], slice] = {}  # by group and first pattern
+        self._batches = batches(groups, items, n_nodes)
+        self._windows: dict[tuple[Bundles, int], slice] = {}  # by the first pattern
 
     def posteriors(self, group: int, probabilities: Array) -> Iterator[Posteriors]:
         """From the group's (C, nodes) probabilities."""
-        table, whole = self.groups[group].of_combinations(probabilities), slice(0, len(self.z))
-        for chunk in self.groups[group].chunks:
+        return self._posteriors(self.groups[group].bundles, probabilities[None], counted=False)
+
+    def _posteriors(self, bundles: Bundles, probabilities: Array, *, counted: bool) -> Iterator[Posteriors]:
+        """If `counted`, each is multiplied by its pattern's count."""
+        table, n_nodes = bundles.of_combinations(probabilities, self.weights), len(self.z)
+        for chunk in bundles.chunks:
             checkpoint()
-            if window := self._windows.get((group, chunk.part.start)):
-                found = self._within(window, chunk, table)
-                is_cut_below = window.start > 0 and found.posterior[:, 0].max() > VANISHED
-                if is_cut_below or (window.stop < whole.stop and found.posterior[:, -1].max() > VANISHED):
+            if window := self._windows.get((bundles, chunk.part.start)):
+                joint, totals, logliks = _joint(chunk, table[:, window])
+                is_cut_below = window.start > 0 and (joint[:, 0] > VANISHED * totals).any()
+                if is_cut_below or (window.stop < n_nodes and (joint[:, -1] > VANISHED * totals).any()):
                     window = None
             if not window:
-                found = self._within(whole, chunk, table)
-                used = np.flatnonzero(~(found.posterior.max(axis=0) <= VANISHED))
-                self._windows[group, chunk.part.start] = slice(
-                    max(used[0] - 2, 0), min(used[-1] + 3, whole.stop)
+                window, (joint, totals, logliks) = slice(0, n_nodes), _joint(chunk, table)
+                used = np.flatnonzero(~(joint <= VANISHED * totals[:, None]).all(axis=0))
+                self._windows[bundles, chunk.part.start] = slice(
+                    max(used[0] - 2, 0), min(used[-1] + 3, n_nodes)
                 )
-            yield found
-
-    def _within(self, window: slice, chunk: Chunk, table: Array) -> Posteriors:
-        """The product over the bundles is scaled back after every six, so that it cannot underflow."""
-        table, weights = np.ascontiguousarray(table[:, window]), self.weights[window]
-        product, logliks = table.take(chunk.combinations[0], axis=0), np.zeros(chunk.combinations.shape[1])
-        for bundle in range(len(chunk.combinations)):
-            if bundle:
-                product *= table.take(chunk.combinations[bundle], axis=0)
-            if bundle % 6 == 5 or bundle == len(chunk.combinations) - 1:
-                total = product @ weights
-                product *= (1 / total)[:, None]
-                logliks += np.log(total)
-        product *= weights
-        return Posteriors(chunk=chunk, window=window, posterior=product, logliks=logliks)
+            joint *= ((bundles.counts[chunk.part] if counted else 1) / totals)[:, None]
+            yield Posteriors(chunk=chunk, window=window, posterior=joint, logliks=logliks)
 
     def evaluate(self, values: Array) -> Point | None:
         """With r the expected counts at the nodes, threshold t's logit has the gradient
@@ -100,23 +107,25 @@ class Likelihood:
         curves = items.curves(values, self.z)
         probabilities = curves.probabilities
 
-        def expect(g: int) -> tuple[float, Array]:
-            patterns = self.groups[g]
-            loglik, expected = 0.0, np.zeros((patterns.categories.shape[1], len(self.z)))
-            for chunk, window, posterior, logliks in self.posteriors(g, probabilities[g]):
-                loglik += patterns.counts[chunk.part] @ logliks
-                posterior *= patterns.counts[chunk.part, None]
+        def expect(batch: tuple[slice, Bundles]) -> tuple[float, Array]:
+            groups, bundles = batch
+            loglik, expected = 0.0, np.zeros((bundles.chunks[0].incidence.shape[0], len(self.z)))
+            for chunk, window, posterior, logliks in self._posteriors(
+                bundles, probabilities[groups], counted=True
+            ):
+                loglik += bundles.counts[chunk.part] @ logliks
                 expected[:, window] += chunk.incidence @ posterior
-            return loglik, patterns.by_category(expected)
+            return loglik, bundles.by_category(expected)
 
-        logliks, expected = map(np.array, zip(*each(expect, range(len(values)), self.cells)))
+        logliks, by_batch = zip(*each(expect, self._batches, self.cells))
+        expected = np.concatenate(by_batch)
         above = expected[:, items.above]
         residuals = above - (above + expected[:, items.below]) * curves.boundaries
         by_slope = (residuals @ self.z) @ items.membership
         by_intercept = residuals.sum(axis=2) + self._width_scores(above.sum(axis=2), curves.widths)
         gradient = items.chained(values, by_slope, by_intercept)
         state = _State(curves=curves, expected=expected, by_slope=by_slope, by_intercept=by_intercept)
-        return Point(values=values, value=float(logliks.sum()), gradient=gradient, state=state)
+        return Point(values=values, value=float(sum(logliks)), gradient=gradient, state=state)
 
     def _width_scores(self, above: Array, widths: Array) -> Array:
         """An answer between two thresholds pushes them apart by 1 / (exp(width) - 1)."""
@@ -205,13 +214,16 @@ class Likelihood:
                     self._mean_scores(above, beside, posterior, nodes, boundaries) * np.sqrt(counts)[:, None]
                 )
                 squared_means += means.T @ means
-                for z, roots, at_node in zip(nodes, np.sqrt(posterior.T * counts), boundaries.T):
-                    if len(rows := roots.nonzero()[0]):
-                        y = beside.take(rows, axis=0)
-                        y *= -at_node
-                        y += above.take(rows, axis=0)
-                        y *= roots[rows, None]
-                        moments += np.array([1, z, z * z])[:, None, None] * (y.T @ y)
+                above, beside, weights = above.T.copy(), beside.T.copy(), posterior.T * counts
+                # The patterns are in the order of their scores, so each node concerns a run of them.
+                starts, ends = (weights > 0).argmax(axis=1), len(counts) - (weights[:, ::-1] > 0).argmax(axis=1)
+                powers = (nodes[:, None] ** np.arange(3))[:, :, None, None]
+                for node in np.flatnonzero(weights.any(axis=1)).tolist():
+                    start, stop = starts[node], ends[node]
+                    y = beside[:, start:stop] * boundaries[:, node, None]
+                    y -= above[:, start:stop]
+                    y *= np.sqrt(weights[node, start:stop])
+                    moments += powers[node] * (y @ y.T)
             mixed = moments[1] @ items.membership
             slopes = items.membership.T @ moments[2] @ items.membership
             return np.block([[slopes, mixed.T], [mixed, moments[0]]]) - squared_means

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from samescale.arrays import Array, to_correlations
+from samescale.arrays import Array, chunks, to_correlations
 from samescale.estimation.arrow import try_inverse
 from samescale.estimation.hypotheses import ChiSquare
 from samescale.estimation.indices import FitIndices
@@ -81,36 +81,37 @@ def implied_correlations(items: Items, boundaries: Array, weights: Array) -> Arr
 def _moments(
     items: Items, curves: Curves, z: Array, weights: Array, centres: Array
 ) -> tuple[Array, Array, Array]:
-    """The statistics' means, their covariance matrix, and their derivatives by the effective parameters."""
+    """For each of some groups: the statistics' means, their covariance matrix, and their derivatives by the
+    effective parameters."""
     boundaries, size, count = curves.boundaries, items.n_thresholds, items.n_items
     first, second = np.triu_indices(count, 1)
     pair = np.zeros((count, count), dtype=int)
     pair[first, second] = pair[second, first] = size + np.arange(len(first))
-    scores = items.membership.T @ boundaries - centres[:, None]
-    given_trait = np.vstack([boundaries, scores[first] * scores[second]])
+    scores = items.membership.T @ boundaries - centres[:, :, None]
+    given_trait = np.hstack([boundaries, scores[:, first] * scores[:, second]])
     means = given_trait @ weights
-    spread = (given_trait - means[:, None]) * np.sqrt(weights)
-    covariance = spread @ spread.T
+    spread = (given_trait - means[:, :, None]) * np.sqrt(weights)
+    covariance = spread @ spread.mT
 
     # Given the trait, two statistics covary only through an item that they share.
-    jacobian = np.zeros((len(means), count + size))
+    jacobian = np.zeros((*means.shape, count + size))
     variances = np.empty_like(scores)
     for item in range(count):
         own, others = np.flatnonzero(items.of_threshold == item), np.arange(count) != item
-        pairs, partners = pair[item, others], scores[others] * weights
-        within = boundaries[np.maximum.outer(own, own)] - boundaries[own, None] * boundaries[own]
-        variances[item] = within.sum(axis=(0, 1))
-        mixed = within.sum(axis=1) @ partners.T
-        block = np.block(
-            [[within @ weights, mixed], [mixed.T, (partners * variances[item]) @ scores[others].T]]
-        )
+        pairs, partners = pair[item, others], scores[:, others] * weights
+        within = boundaries[:, np.maximum.outer(own, own)] - boundaries[:, own, None] * boundaries[:, None, own]
+        variances[:, item] = within.sum(axis=(1, 2))
+        mixed = within.sum(axis=2) @ partners.mT
+        of_pairs = (partners * variances[:, None, item]) @ scores[:, others].mT
         rows = np.concatenate([own, pairs])
-        covariance[np.ix_(rows, rows)] += block
-        densities = curves.densities[own]
-        jacobian[own, count + own], jacobian[own, item] = densities @ weights, densities @ (weights * z)
-        jacobian[np.ix_(pairs, count + own)] = partners @ densities.T
-        jacobian[pairs, item] = partners @ (densities.sum(axis=0) * z)
-    covariance[pair[first, second], pair[first, second]] += (variances[first] * variances[second]) @ weights
+        covariance[:, rows[:, None], rows] += np.block([[within @ weights, mixed], [mixed.mT, of_pairs]])
+        densities = curves.densities[:, own]
+        jacobian[:, own, count + own], jacobian[:, own, item] = densities @ weights, densities @ (weights * z)
+        jacobian[:, pairs[:, None], count + own] = partners @ densities.mT
+        jacobian[:, pairs, item] = np.matvec(partners, densities.sum(axis=1) * z)
+    covariance[:, pair[first, second], pair[first, second]] += (
+        variances[:, first] * variances[:, second]
+    ) @ weights
     return means, covariance, jacobian
 
 
@@ -137,19 +138,24 @@ def overall_fit(fit: GradedFit, observed: list[Margins]) -> FitIndices:
         :, items.intercepts
     ]  # an empty category's share is fixed
 
-    def whitened(g: int) -> Array:
+    def whitened(g: int, means: Array, covariance: Array, jacobian: Array) -> Array:
         checkpoint()
-        group, curves = observed[g], items.curves(fit.point.values[g], likelihood.z)
-        means, covariance, jacobian = _moments(items, curves, likelihood.z, likelihood.weights, group.centres)
         if not used[g].all():
             covariance = covariance[np.ix_(used[g], used[g])]
         root = cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
-        columns = np.column_stack([jacobian @ chain[g], group.statistics - means])[used[g]]
+        columns = np.column_stack([jacobian @ chain[g], observed[g].statistics - means])[used[g]]
         columns = solve_triangular(root, columns, lower=True, check_finite=False)
-        return group.n * columns.T @ columns
+        return observed[g].n * columns.T @ columns
+
+    def of_groups(part: slice) -> list[Array]:
+        curves = items.curves(fit.point.values[part], likelihood.z)
+        centres = np.array([group.centres for group in observed[part]])
+        moments = _moments(items, curves, likelihood.z, likelihood.weights, centres)
+        return list(map(whitened, range(part.start, part.stop), *moments))
 
     try:
-        products = np.array(each(whitened, range(len(observed)), len(observed) * len(pairs[0]) ** 2 * 4))
+        parts = list(chunks(len(observed), used.shape[1] ** 2, 100_000))
+        products = np.concatenate(each(of_groups, parts, len(observed) * len(pairs[0]) ** 2 * 4))
     except np.linalg.LinAlgError:
         return UNAVAILABLE
     inverse, gradient = try_inverse(products[:, :-1, :-1], fit.ties), products[:, :-1, -1]

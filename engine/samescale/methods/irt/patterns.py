@@ -2,8 +2,10 @@
 
 Neighbouring items form *bundles*. Many patterns share a *combination* of answers to a bundle, so its
 probability is multiplied out once for all of them. Patterns are kept in the order of their scores, in chunks.
+Small groups share a chunk, since each operation costs the interpreter's time too.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -15,6 +17,7 @@ from samescale.methods.irt.graded import Items
 from samescale.progress import checkpoint
 
 CHUNK = 1000  # patterns
+SHARED_CHUNK = 80_000  # patterns x nodes that fit in the processor's cache
 MOST_COMBINATIONS = 256  # in a bundle, so that its table stays in the processor's cache
 LEAST_PROBABILITY = 1e-50  # of a combination; six of these still multiply to more than 0
 
@@ -25,15 +28,43 @@ class Chunk(NamedTuple):
     incidence: sparse.csc_array  # (combinations, n) 0/1
 
 
+class Bundles:
+    """Of the patterns of one group, or of several small ones in a single chunk."""
+
+    def __init__(self, codes: Sequence[Array], counts: Sequence[Array], items: Items) -> None:
+        self.counts, self._n_rows = np.concatenate(counts), len(items.rank) + 1
+        self._categories, combinations = _bundled(codes, items)
+        n_combinations, n_patterns = self._categories.shape[1], combinations.shape[1]
+        self._n_first = int(combinations[0].max()) + 1
+        self._incidence = _incidence(self._categories, len(codes) * self._n_rows)
+        self.chunks = [
+            Chunk(part, combinations[:, part], _incidence(combinations[:, part], n_combinations))
+            for part in chunks(n_patterns, 1, CHUNK if len(codes) == 1 else n_patterns)
+        ]
+
+    def of_combinations(self, probabilities: Array, prior: Array) -> Array:
+        """(groups, C, nodes) -> (combinations, nodes). The first bundle's carry the `prior` (nodes) too."""
+        padded = np.hstack([probabilities, np.ones((len(probabilities), 1, len(prior)))]).reshape(
+            -1, len(prior)
+        )
+        table = padded.take(self._categories[0], axis=0)
+        for own in self._categories[1:]:
+            table *= padded.take(own, axis=0)
+        table[: self._n_first] *= prior
+        return np.maximum(table, LEAST_PROBABILITY, out=table)
+
+    def by_category(self, counts: Array) -> Array:
+        """(combinations, nodes) -> (groups, C, nodes)."""
+        return (self._incidence @ counts).reshape(-1, self._n_rows, counts.shape[1])[:, :-1]
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Patterns:
     codes: Array  # (patterns, J)
     chosen: Array  # (patterns, C) bool
     counts: Array  # (patterns) their people's weights
     of_person: Array  # (people)
-    chunks: list[Chunk]
-    categories: Array  # (items of a bundle, combinations); C stands for no answer
-    incidence: sparse.csc_array  # (C + 1, combinations) 0/1
+    bundles: Bundles
 
     @classmethod
     def of(cls, codes: Array, items: Items, weights: Array | None, loadings: Array) -> Self:
@@ -45,47 +76,48 @@ class Patterns:
         scores = ((distinct - centres) * answered) @ loadings / np.maximum(answered @ np.abs(loadings), 1e-9)
         order = np.argsort(scores, kind="stable")
         distinct, inverse = distinct[order], np.argsort(order)[inverse]
-        categories, combinations = _bundled(distinct, items)
+        counts = np.bincount(inverse, weights).astype(float)
         return cls(
             codes=distinct,
             chosen=items.one_hot(distinct),
-            counts=np.bincount(inverse, weights).astype(float),
+            counts=counts,
             of_person=inverse,
-            chunks=[
-                Chunk(part, combinations[:, part], _incidence(combinations[:, part], categories.shape[1]))
-                for part in chunks(len(distinct), 1, CHUNK)
-            ],
-            categories=categories,
-            incidence=_incidence(categories, len(items.rank) + 1),
+            bundles=Bundles([distinct], [counts], items),
         )
 
-    def of_combinations(self, probabilities: Array) -> Array:
-        """(C, nodes) -> (combinations, nodes)."""
-        padded = np.vstack([probabilities, np.ones(probabilities.shape[1])])
-        table = padded.take(self.categories[0], axis=0)
-        for own in self.categories[1:]:
-            table *= padded.take(own, axis=0)
-        return np.maximum(table, LEAST_PROBABILITY, out=table)
 
-    def by_category(self, counts: Array) -> Array:
-        """(combinations, nodes) -> (C, nodes)."""
-        return (self.incidence @ counts)[:-1]
+def batches(groups: Sequence[Patterns], items: Items, n_nodes: int) -> list[tuple[slice, Bundles]]:
+    """Runs of groups, each with its bundles."""
+    found, start = [], 0
+    while start < len(groups):
+        cells = np.cumsum([len(own.codes) * n_nodes for own in groups[start:]])
+        run = groups[start : start + max(int((cells <= SHARED_CHUNK).sum()), 1)]
+        bundles = run[0].bundles
+        if len(run) > 1:
+            bundles = Bundles([own.codes for own in run], [own.counts for own in run], items)
+        found.append((slice(start, start + len(run)), bundles))
+        start += len(run)
+    return found
 
 
-def _bundled(codes: Array, items: Items) -> tuple[Array, Array]:
+def _bundled(of_groups: Sequence[Array], items: Items) -> tuple[Array, Array]:
     """Each combination's categories (items of a bundle, combinations), and each pattern's combinations
-    (bundles, patterns). Bundles are short enough for several patterns to share each combination."""
-    most, n_codes = min(len(codes) / 4, MOST_COMBINATIONS), int(items.n_categories.max())
+    (bundles, patterns). Each group has C + 1 categories, of which the last is no answer. Bundles are short
+    enough for several patterns to share each combination."""
+    codes, group = np.vstack(of_groups), np.repeat(np.arange(len(of_groups)), list(map(len, of_groups)))
+    most, n_codes = min(len(codes) / len(of_groups) / 4, MOST_COMBINATIONS), int(items.n_categories.max())
     length = int(np.clip(np.log(max(most, 1)) / np.log(n_codes) + 1e-9, 1, items.n_items))
     padded = np.pad(codes, [(0, 0), (0, -items.n_items % length)], constant_values=-1)
     firsts, places = np.pad(items.first, (0, -items.n_items % length)), (n_codes + 1) ** np.arange(length)
     categories, combinations = list[Array](), list[Array]()
     for start in range(0, items.n_items, length):
         own = padded[:, start : start + length]
-        _, examples, which = np.unique(own @ places, return_index=True, return_inverse=True)
+        keys = (own @ places) * len(of_groups) + group
+        _, examples, which = np.unique(keys, return_index=True, return_inverse=True)
         combinations.append(which + sum(map(len, categories)))
         answers = own[examples]
-        categories.append(np.where(answers < 0, len(items.rank), answers + firsts[start : start + length]))
+        in_group = np.where(answers < 0, len(items.rank), answers + firsts[start : start + length])
+        categories.append(in_group + group[examples, None] * (len(items.rank) + 1))
     return np.vstack(categories).T.copy(), np.array(combinations)
 
 
