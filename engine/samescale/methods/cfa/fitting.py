@@ -8,6 +8,7 @@ import numpy as np
 
 from samescale.arrays import Array
 from samescale.estimation.arrow import try_inverse
+from samescale.estimation.hypotheses import ALPHA, ChiSquare
 from samescale.estimation.optimiser import Optimum, Point
 from samescale.estimation.starts import orientation
 from samescale.estimation.ties import Ties
@@ -23,6 +24,7 @@ from samescale.model.table import ParameterTable
 
 # Two peaks whose log-likelihoods are this close are about equally well supported.
 TOO_CLOSE = 2.0
+FIRM = 5.0  # standard errors by which a loading differs from 0
 
 
 @dataclass(eq=False, kw_only=True)
@@ -99,8 +101,7 @@ class Fitter:
 
     def _solve(self, table: ParameterTable, ties: Ties, parent: CfaFit | None, is_neighbour: bool) -> Optimum:
         """From the parent's solution if there is one and, where that fails, afresh. A step of the sequence gets
-        further starts too if it has no admissible solution by then, or if the model is prone to several
-        peaks."""
+        further starts too if it has no admissible solution by then, or if it may have a higher peak."""
         is_broken = parent and (
             parent.flaws if is_neighbour else flaws_in_values(self.layout, self.estimator, parent.optimum)
         )
@@ -113,8 +114,7 @@ class Fitter:
             # From a broken parent the climb can end on a ridge or a lesser peak: try afresh as well.
             if optima and optima[-1].converged and not is_broken:
                 break
-        has_peaks = any(map(self.layout.design.overlaps, range(len(self.layout.design.factors))))
-        if not is_neighbour and (has_peaks or flaws_in_values(self.layout, self.estimator, self._best(optima))):
+        if not is_neighbour and self._is_doubtful(self._best(optima), ties, parent):
             for start in further_starts(self.layout, self.start, self._best(optima).point.values):
                 optima += self._from(start, table, ties, max_iterations=80)
             if not ties.is_tied.any():  # each group has peaks of its own
@@ -123,6 +123,24 @@ class Fitter:
                 optima += self._from(mixed, table, ties) if len(set(by_block)) > 1 else []
         best = self._best(optima)
         return replace(best, point=self._oriented(best.point, table))
+
+    def _is_doubtful(self, optimum: Optimum, ties: Ties, parent: CfaFit | None) -> bool:
+        """Where factors overlap, weak loadings can trade places, and so can the factors' means in a step that
+        misfits. No peak of a step is higher than its parent's, so one that loses little has little to gain."""
+        layout = self.layout
+        if flaws_in_values(layout, self.estimator, optimum):
+            return True
+        if not any(map(layout.design.overlaps, range(len(layout.design.factors)))):
+            return False
+        if parent:
+            loss = 2 * (parent.point.value - optimum.point.value)
+            if not (parent.is_sound and ChiSquare.of(loss, parent.ties.n_free - ties.n_free).p > ALPHA):
+                return True
+        inverse = try_inverse(self.estimator.information(layout.block, optimum.point), ties)
+        if inverse is None:
+            return True
+        loadings = ties.free & layout.block.of_kind(Kind.LOADING)
+        return bool((optimum.point.values**2 < FIRM**2 * inverse.covariance.diagonal())[loadings].any())
 
     def _from(
         self, start: Array, table: ParameterTable, ties: Ties, like: Point | None = None, **settings: Any
