@@ -328,8 +328,10 @@ def _invert_in_place(matrix: Array) -> Array:
         raise np.linalg.LinAlgError
     checkpoint()
     upper, _ = lapack.dpotri(factor, overwrite_c=True)
-    for part in chunks(len(matrix), 1, 64):  # in strips, which a transposition can keep in the cache
-        upper[part, part] += np.triu(upper[part, part], 1).T
+    np.fill_diagonal(upper, np.diag(upper) / 2)
+    for part in chunks(len(matrix), 1, 128):  # in strips, which a transposition can keep in the cache
+        upper[part, part] += upper[part, part].T
         upper[part.stop :, part] = upper[part, part.stop :].T
-    matrix[:] = upper.T
+    if not np.may_share_memory(matrix, upper):
+        matrix[:] = upper
     return pivots

@@ -78,6 +78,7 @@ class Parameters:
         self.places = [Place(kind, row, column) for kind, own in cells.items() for row, column in own]
         self.position = {place: index for index, place in enumerate(self.places)}
         self.size = len(self.places)
+        self._of_item: dict[tuple[int, Kind | None, int | None], Array] = {}
         self.span = dict.fromkeys(Kind, slice(0, 0))
         start = 0
         for kind, own in cells.items():
@@ -122,6 +123,13 @@ class Parameters:
             parameters=Parameters({kind: list(cells) for kind, cells in sources.items()}),
             columns=np.array([position for cells in sources.values() for position in cells.values()]),
         )
+
+    def of_item(self, item: int, kind: Kind | None, factor: int | None) -> Array:
+        """The positions of its parameters, of one kind and on one factor if those are given."""
+        if (key := (item, kind, factor)) not in self._of_item:
+            chosen = self.item_of == item if kind is None else self.of_kind(kind) & (self.rows == item)
+            self._of_item[key] = np.flatnonzero(chosen if factor is None else chosen & (self.columns == factor))
+        return self._of_item[key]
 
     def cells(self, span: slice) -> tuple[Array, Array]:
         return self.rows[span], self.columns[span]

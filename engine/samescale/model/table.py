@@ -107,14 +107,7 @@ class ParameterTable:
 
     def columns(self, release: Release) -> Array:
         """The positions among a unit's P parameters."""
-        parameters = self.parameters
-        if release.kind is None:
-            return np.flatnonzero(parameters.item_of == release.item)
-        span = parameters.span[release.kind]
-        chosen = parameters.rows[span] == release.item
-        if release.factor is not None:
-            chosen &= parameters.columns[span] == release.factor
-        return span.start + chosen.nonzero()[0]
+        return self.parameters.of_item(release.item, release.kind, release.factor)
 
     def rows(self, *releases: Release) -> Array:
         """(units, P) bool."""

@@ -29,11 +29,11 @@ def related_items(answers: Array, unit: Array) -> list[list[int]]:
 def _closeness(answers: Array, unit: Array) -> Array:
     """(items, items) the size of the rank correlations within the units, beyond chance. Ranks keep a stray code
     from swamping them, and sizes keep an item with its fellows though one unit scored it backwards."""
-    ranks = np.full(answers.shape, np.nan)
-    for column, own in enumerate(answers.T):
+    ranks = answers.copy(order="F")
+    for own in ranks.T:
         given = ~np.isnan(own)
         _, positions, counts = np.unique(own[given], return_inverse=True, return_counts=True)
-        ranks[given, column] = (np.cumsum(counts) - counts / 2)[positions]
+        own[given] = (np.cumsum(counts) - counts / 2)[positions]
     total, people = np.zeros((2, answers.shape[1], answers.shape[1]))
     for own in (ranks[unit == which] for which in np.unique(unit)):
         given = (~np.isnan(own)).astype(float)

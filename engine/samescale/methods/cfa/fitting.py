@@ -1,7 +1,8 @@
 """Fitting a parameter table by one of the CFA's estimators."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -21,9 +22,11 @@ from samescale.model.empty_categories import EmptyCategories
 from samescale.model.identification import identify, scale_setters
 from samescale.model.parameters import Kind
 from samescale.model.table import ParameterTable
+from samescale.progress import checkpoint
 
 # Two peaks whose log-likelihoods are this close are about equally well supported.
 TOO_CLOSE = 2.0
+SAME_PEAK = 1e-3
 FIRM = 5.0  # standard errors by which a loading differs from 0
 
 
@@ -38,6 +41,7 @@ class Fitter:
     start: Array
     _fits: dict[bytes, CfaFit] = field(default_factory=dict)
     _optima: dict[bytes, Optimum] = field(default_factory=dict)  # different tables can state one model
+    _doubted: set[bytes] = field(default_factory=set)  # those that got further starts
 
     def fit(self, hypothesis: ParameterTable, parent: CfaFit | None = None) -> CfaFit:
         if hypothesis.key not in self._fits:
@@ -50,14 +54,35 @@ class Fitter:
             if known.hypothesis.constraints_key == hypothesis.constraints_key:
                 return known.restated(hypothesis, table)
         ties = self.layout.ties(table)
-        if ties.key not in self._optima:
-            is_neighbour = parent is not None and parent.hypothesis.tied_kinds == hypothesis.tied_kinds
-            self._optima[ties.key] = self._solve(table, ties, parent, is_neighbour)
-        return self._fitted(hypothesis, table, ties, self._optima[ties.key])
+        if ties.key in self._optima:
+            return self._fitted(hypothesis, table, ties, self._optima[ties.key])
+        fit = self._solve(hypothesis, table, ties, parent)
+        self._optima[ties.key] = fit.optimum
+        return fit
+
+    def fit_in_turn(self, tables: Mapping[str, ParameterTable]) -> None:
+        """Each model, by name, from the one before it. Further starts can take it to a peak that the one before
+        missed, so that one then climbs again from there."""
+        known, fit = set(self._doubted), None
+        for name, table in tables.items():
+            checkpoint(f"CFA: the {name} model")
+            fit = self.fit(table, fit)
+        for table, freer in pairwise(reversed([*tables.values()])):
+            fit, before = self.fit(table), self.fit(freer)
+            if fit.converged and fit.ties.key in self._doubted - known:
+                again = self._from(fit.point.values, before.table, before.ties, like=fit.point)
+                if again and self._merit(again[0]) > self._merit(before.optimum) + SAME_PEAK:
+                    self._replace_optimum(before, again[0])
+
+    def _replace_optimum(self, fit: CfaFit, optimum: Optimum) -> None:
+        key = fit.ties.key
+        self._optima[key] = replace(optimum, point=self._oriented(optimum.point, fit.table))
+        self._fits = {name: own for name, own in self._fits.items() if own.ties.key != key}
+        self._doubted.add(key)
 
     def branch(self) -> "Fitter":
         """With the models fitted so far; those that it fits from now on stay its own."""
-        return replace(self, _fits=dict(self._fits), _optima=dict(self._optima))
+        return replace(self, _fits=dict(self._fits), _optima=dict(self._optima), _doubted=set(self._doubted))
 
     def forget(self, *, but: Collection[CfaFit] = ()) -> None:
         """The large matrices of all fits so far."""
@@ -99,9 +124,12 @@ class Fitter:
             estimator=self.estimator,
         )
 
-    def _solve(self, table: ParameterTable, ties: Ties, parent: CfaFit | None, is_neighbour: bool) -> Optimum:
+    def _solve(
+        self, hypothesis: ParameterTable, table: ParameterTable, ties: Ties, parent: CfaFit | None
+    ) -> CfaFit:
         """From the parent's solution if there is one and, where that fails, afresh. A step of the sequence gets
         further starts too if it has no admissible solution by then, or if it may have a higher peak."""
+        is_neighbour = parent is not None and parent.hypothesis.tied_kinds == hypothesis.tied_kinds
         is_broken = parent and (
             parent.flaws if is_neighbour else flaws_in_values(self.layout, self.estimator, parent.optimum)
         )
@@ -114,33 +142,43 @@ class Fitter:
             # From a broken parent the climb can end on a ridge or a lesser peak: try afresh as well.
             if optima and optima[-1].converged and not is_broken:
                 break
-        if not is_neighbour and self._is_doubtful(self._best(optima), ties, parent):
-            for start in further_starts(self.layout, self.start, self._best(optima).point.values):
-                optima += self._from(start, table, ties, max_iterations=80)
-            if not ties.is_tied.any():  # each group has peaks of its own
-                by_block = np.array([self._merit_by_block(optimum) for optimum in optima]).argmax(axis=0)
-                mixed = np.array([optima[best].point.values[b] for b, best in enumerate(by_block)])
-                optima += self._from(mixed, table, ties) if len(set(by_block)) > 1 else []
-        best = self._best(optima)
-        return replace(best, point=self._oriented(best.point, table))
 
-    def _is_doubtful(self, optimum: Optimum, ties: Ties, parent: CfaFit | None) -> bool:
+        def best() -> CfaFit:
+            optimum = self._best(optima)
+            return self._fitted(
+                hypothesis, table, ties, replace(optimum, point=self._oriented(optimum.point, table))
+            )
+
+        fit = best()
+        if is_neighbour or not self._is_doubtful(fit, parent):
+            return fit
+        self._doubted.add(ties.key)
+        for start in further_starts(self.layout, self.start, self._best(optima).point.values):
+            optima += self._from(start, table, ties, max_iterations=80)
+        if not ties.is_tied.any():  # each group has peaks of its own
+            by_block = np.array([self._merit_by_block(optimum) for optimum in optima]).argmax(axis=0)
+            mixed = np.array([optima[own].point.values[b] for b, own in enumerate(by_block)])
+            optima += self._from(mixed, table, ties) if len(set(by_block)) > 1 else []
+        return best()
+
+    def _is_doubtful(self, fit: CfaFit, parent: CfaFit | None) -> bool:
         """Where factors overlap, weak loadings can trade places, and so can the factors' means in a step that
-        misfits. No peak of a step is higher than its parent's, so one that loses little has little to gain."""
+        misfits. No peak of a step is higher than its parent's, so one that loses little has little to gain,
+        as long as there is no doubt about the parent."""
         layout = self.layout
-        if flaws_in_values(layout, self.estimator, optimum):
+        if flaws_in_values(layout, self.estimator, fit.optimum):
             return True
         if not any(map(layout.design.overlaps, range(len(layout.design.factors)))):
             return False
         if parent:
-            loss = 2 * (parent.point.value - optimum.point.value)
-            if not (parent.is_sound and ChiSquare.of(loss, parent.ties.n_free - ties.n_free).p > ALPHA):
+            step = ChiSquare.of(fit.chi2 - parent.chi2, fit.df - parent.df)
+            if parent.ties.key in self._doubted or not step.p > ALPHA:
                 return True
-        inverse = try_inverse(self.estimator.information(layout.block, optimum.point), ties)
-        if inverse is None:
-            return True
-        loadings = ties.free & layout.block.of_kind(Kind.LOADING)
-        return bool((optimum.point.values**2 < FIRM**2 * inverse.covariance.diagonal())[loadings].any())
+        loadings = fit.table.estimated & layout.unit.of_kind(Kind.LOADING)
+        is_firm = (np.abs(fit.values) > FIRM * fit.errors)[loadings].all()
+        if layout.is_large:
+            fit.forget()
+        return not is_firm
 
     def _from(
         self, start: Array, table: ParameterTable, ties: Ties, like: Point | None = None, **settings: Any
@@ -154,16 +192,11 @@ class Fitter:
 
     def _best(self, optima: Sequence[Optimum]) -> Optimum:
         """The highest peak, or an admissible one that the data support about as well."""
-        if len(optima) == 1:
-            return optima[0]
-        return max(
-            optima,
-            key=lambda optimum: (
-                optimum.point.value
-                + 1e-6 * optimum.converged
-                + TOO_CLOSE * (not flaws_in_values(self.layout, self.estimator, optimum))
-            ),
-        )
+        return optima[0] if len(optima) == 1 else max(optima, key=self._merit)
+
+    def _merit(self, optimum: Optimum) -> float:
+        is_admissible = not flaws_in_values(self.layout, self.estimator, optimum)
+        return optimum.point.value + 1e-6 * optimum.converged + TOO_CLOSE * is_admissible
 
     def _merit_by_block(self, optimum: Optimum) -> Array:
         values, block = optimum.point.values, self.layout.block

@@ -20,6 +20,8 @@ from samescale.methods.cfa.structure import Structure
 from samescale.model.parameters import Kind, Place
 from samescale.model.table import ParameterTable
 
+MANY_CELLS = 500_000
+
 
 class LaggedCovariance(NamedTuple):
     """Between two residuals, or two factors, on different occasions. Each side is (occasion, index)."""
@@ -80,6 +82,16 @@ class Layout:
         answered, span = received.reshape(self.n_blocks, -1), self.block.span[Kind.RESIDUAL_COVARIANCE]
         self.exists = np.ones((self.n_blocks, self.block.size), dtype=bool)
         self.exists[:, span] = answered[:, self.block.rows[span]] & answered[:, self.block.columns[span]]
+
+    @property
+    def n_cells(self) -> int:
+        """In one information matrix."""
+        return self.exists.size * self.block.size
+
+    @property
+    def is_large(self) -> bool:
+        """Its fits keep their matrices no longer than they are needed."""
+        return self.n_cells > MANY_CELLS
 
     @cached_property
     def upper(self) -> Structure:

@@ -130,7 +130,7 @@ def modifications(fit: CfaFit, groups: Sequence[str]) -> Modifications:
                     score=score.test.chi2,
                     df=score.test.df,
                     p=score.test.p,
-                    expected_change=float(np.mean(score.change / scale)),
+                    expected_change=float(score.change @ (1 / scale)) / len(own),
                 )
             )
         return found

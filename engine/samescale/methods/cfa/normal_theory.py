@@ -208,8 +208,7 @@ class NormalTheory(Estimator):
         wv = w @ v
         information = _by_element(u.mT @ wv, wv.mT @ u)
         information += _by_element(u.mT @ (w @ u), v.mT @ wv)
-        moved = np.flatnonzero(d.any(axis=(0, 1)))
-        information[:, moved[:, None], moved] += d[:, :, moved].mT @ (w * root_n @ d[:, :, moved])
+        information += d.mT @ (w * root_n @ d)
         return information
 
     def _observed_information(self, structure: Structure, point: Point, expected: Array) -> Array:

@@ -41,9 +41,8 @@ from samescale.model.parameters import Kind
 from samescale.model.steps import Step, invariance_steps
 from samescale.progress import checkpoint
 
-# Beyond this many cells in an information matrix, a fit keeps its matrices only until the next row is done.
-MANY_CELLS = 500_000
-VERY_MANY_CELLS = 5_000_000  # and beyond this, not even those that the search or the comparison needs
+# Beyond this many cells in an information matrix, not even those that the search needs are kept for it.
+VERY_MANY_CELLS = 5_000_000
 
 
 def run_cfa(
@@ -79,16 +78,16 @@ def _summaries(
     kept: CfaFit,
 ) -> dict[Row, CfaModel]:
     """With those `known` already. Of a large model, only the matrices that are needed again stay in memory."""
-    models, n_cells = dict(known), fitter.layout.exists.size * fitter.layout.block.size
-    also_kept = [kept] if n_cells <= VERY_MANY_CELLS else []
+    models, layout = dict(known), fitter.layout
+    also_kept = [kept] if layout.n_cells <= VERY_MANY_CELLS else []
     for row in (row for row in rows if row not in known):
         checkpoint(f"CFA: the {row.name} model")
-        if n_cells > MANY_CELLS:
+        if layout.is_large:
             fitter.forget(but=[row.fit, (row.previous or row).fit, *also_kept])
         models[row] = summary(row, models[row.previous] if row.previous else None)
-        if n_cells > MANY_CELLS and row.fit not in also_kept:
+        if layout.is_large and row.fit not in also_kept:
             row.fit.forget_tests()
-    if n_cells > MANY_CELLS:
+    if layout.is_large:
         fitter.forget(but=[kept])
     return models
 

@@ -6,6 +6,7 @@ also fitted in full, and if the search frees anything, once more with those rele
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -203,13 +204,15 @@ def _ordinal_stages(kinds: Sequence[Kind], n_thresholds: Sequence[int]) -> list[
 
 
 def fit_series(
-    fitter: Fitter, table: ParameterTable, steps: Sequence[Step], series: Series, like: Sequence[Row]
+    fitter: Fitter, start: ParameterTable, steps: Sequence[Step], series: Series, like: Sequence[Row]
 ) -> list[Row]:
     """Each model starts from its counterpart in `like` if there is one, and else from the model before it."""
-    rows = [like[0] if like else Row(fit=fitter.fit(table))]
-    for n, step in enumerate(steps, 1):
+    tables = list(accumulate((step.kind for step in steps), ParameterTable.tying, initial=start))
+    if not like:
+        fitter.fit_in_turn(dict(zip([CONFIGURAL, *(step.name for step in steps)], tables)))
+    rows = [like[0] if like else Row(fit=fitter.fit(start))]
+    for n, (step, table) in enumerate(zip(steps, tables[1:]), 1):
         checkpoint(f"CFA: the {step.name} model")
-        table = table.tying(step.kind)
         if like and rows[-1] is like[n - 1] and (table.labels == like[n].fit.hypothesis.labels).all():
             rows.append(like[n])
         else:

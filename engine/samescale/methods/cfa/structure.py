@@ -72,6 +72,9 @@ class Structure(Parameters):
         )
         self.residual_span = slice(self.span[Kind.RESIDUAL].start, self.span[Kind.RESIDUAL_COVARIANCE].stop)
         self.factor_span = slice(self.span[Kind.VARIANCE].start, self.span[Kind.COVARIANCE].stop)
+        self._halves = np.where(
+            self.of_kind(Kind.RESIDUAL, Kind.VARIANCE), 0.5, 1
+        )  # u v' + v u' counts these twice
 
     def matrices(self, values: Array) -> Matrices:
         """From (blocks, P) values."""
@@ -116,10 +119,10 @@ class Structure(Parameters):
         d[:, :, self.span[Kind.MEAN]] = model.total_loadings
         rows, columns = self.cells(self.residual_span)
         u[:, rows, index[self.residual_span]] = 1
-        v[:, columns, index[self.residual_span]] = np.where(rows == columns, 0.5, 1)
+        v[:, columns, index[self.residual_span]] = self._halves[self.residual_span]
         rows, columns = self.cells(self.factor_span)
         u[:, :, self.factor_span] = model.total_loadings[:, :, rows]
-        v[:, :, self.factor_span] = model.total_loadings[:, :, columns] * np.where(rows == columns, 0.5, 1)
+        v[:, :, self.factor_span] = model.total_loadings[:, :, columns] * self._halves[self.factor_span]
         return u, v, d
 
     def gradient(self, model: Matrices, by_covariance: Array, by_mean: Array) -> Array:
@@ -138,8 +141,7 @@ class Structure(Parameters):
             (self.residual_span, by_covariance),
             (self.factor_span, model.total_loadings.mT @ by_covariance @ model.total_loadings),
         ):
-            rows, columns = self.cells(span)
-            gradient[:, span] = matrix[:, rows, columns] * np.where(rows == columns, 0.5, 1)
+            gradient[:, span] = matrix[:, *self.cells(span)] * self._halves[span]
         return gradient
 
     def second_derivatives(self, model: Matrices, by_covariance: Array, by_mean: Array) -> Array:
@@ -163,7 +165,7 @@ class Structure(Parameters):
         rows, columns = self.cells(self.factor_span)
         with_factors = weighted @ model.total_loadings
         mixed = with_factors[:, :, columns] * y[:, :, rows] + with_factors[:, :, rows] * y[:, :, columns]
-        upper[:, span, self.factor_span] = mixed * np.where(rows == columns, 0.5, 1)
+        upper[:, span, self.factor_span] = mixed * self._halves[self.factor_span]
         upper[:, span, self.span[Kind.MEAN]] = x @ by_mean[:, :, None] * y
         rows = upper[:, span].copy()
         upper[:, :, span] += rows.mT

@@ -80,17 +80,17 @@ def pearson(responses: Array, weights: Array | None) -> Correlations:
     answered = ~np.isnan(responses)
     z = np.where(answered, (responses - means) / sds, 0)
     totals = (answered.T @ (answered * (1.0 if weights is None else weights[:, None])))[first, second]
-    halves, has_gaps = matrix[first, second] / 2, not answered.all()
+    halves, has_gaps = matrix[first, second, None] / 2, not answered.all()
 
     def influence() -> Scores:
         for people in chunks(len(z), len(first), 60_000):
             own = np.ascontiguousarray(z[people].T)
-            x, y = own[first], own[second]
-            terms = x * y - halves[:, None] * (x * x + y * y)
+            squares = own**2
+            terms = own[first] * own[second] - halves * (squares[first] + squares[second])
             if has_gaps:
                 given = np.ascontiguousarray(answered[people].T)
                 terms *= given[first] & given[second]
-            yield people, (terms / totals[:, None]).T
+            yield people, terms.T * (1 / totals)
 
     return Correlations(
         matrix=matrix,

@@ -10,6 +10,7 @@ discrepancy. Each person's influence on R is such a change, so the sandwich give
 """
 
 import numpy as np
+from scipy import sparse
 
 from samescale.arrays import Array, chunks
 from samescale.estimation.sandwich import Sampling, Scores
@@ -41,14 +42,22 @@ class Linearisation:
     def loading_variances(self, contrasts: Array, turn: Array) -> Array:
         """(items, factors) of `contrasts` A `turn`, where the contrasts' rows are orthogonal to A."""
         weights = self._b @ turn
+        (n_items, n_factors), (first, second) = weights.shape, np.triu_indices(len(weights), 1)
+        # A pair's change adds each item's weights to the other's row of dR B.
+        rows = np.column_stack([first, second])[:, :, None] * n_factors + np.arange(n_factors)
+        to_rows = sparse.csc_array(
+            (
+                np.hstack([weights[second], weights[first]]).ravel(),
+                rows.ravel(),
+                np.arange(0, rows.size + 1, 2 * n_factors),
+            )
+        ).tocsr()
 
         def scores() -> Scores:
             for people, changes in self._influence():
-                moved = self.reduced(changes).reshape(-1, len(weights)) @ weights
-                yield (
-                    people,
-                    (contrasts @ moved.reshape(len(changes), *weights.shape)).reshape(len(changes), -1),
-                )
+                moved = (to_rows @ changes.T).reshape(n_items, n_factors, -1)
+                moved -= weights[:, :, None] * (changes @ self._to_uniquenesses).T[:, None, :]
+                yield people, (contrasts @ moved.reshape(n_items, -1)).reshape(weights.size, -1).T
 
         return self._variances(scores()).reshape(weights.shape)
 

@@ -47,5 +47,5 @@ def _unrelated(rng: np.random.Generator, count: int, n_items: int, df: int) -> A
     triangles, (rows, columns) = np.zeros((count, n_items, rank)), np.tril_indices(n_items, -1, rank)
     triangles[:, rows, columns] = rng.standard_normal((count, len(rows)))
     triangles[:, range(rank), range(rank)] = np.sqrt(rng.chisquare(df - np.arange(rank), (count, rank)))
-    triangles /= np.linalg.norm(triangles, axis=2, keepdims=True)
+    triangles /= np.sqrt(np.vecdot(triangles, triangles))[:, :, None]
     return triangles @ triangles.mT

@@ -18,6 +18,7 @@ from samescale.progress import checkpoint
 Criterion = Callable[[Array], tuple[Array, Array]]
 N_STARTS = 30
 GEOMIN_EPSILON = 0.01
+CONVERGED = 1e-9  # the squared length of the gradient
 NEAR = 0.1  # of a target factor's squared loadings: a pattern that misses it by more gets further starts
 
 
@@ -42,11 +43,16 @@ class Rotated:
         return np.diag(self.correlations @ self.loadings.T @ self.loadings) / len(self.loadings)
 
 
+def _inner(first: Array, second: Array) -> Array:
+    """(starts) the sums of their products."""
+    return np.vecdot(first.reshape(len(first), -1), second.reshape(len(second), -1))
+
+
 def oblimin(loadings: Array) -> tuple[Array, Array]:
     """With gamma 0, which is quartimin: Q = the sum over items and factors k != l of L_k^2 L_l^2 / 4."""
     squares = loadings**2
-    others = squares.sum(axis=2, keepdims=True) - squares
-    return (squares * others).sum(axis=(1, 2)) / 4, loadings * others
+    others = squares @ (1 - np.eye(loadings.shape[2]))
+    return _inner(squares, others) / 4, loadings * others
 
 
 def geomin(loadings: Array) -> tuple[Array, Array]:
@@ -97,30 +103,29 @@ def _best(unrotated: Array, criterion: Criterion, turns: Array) -> Rotated:
         inverses = np.linalg.inv(turns)
         loadings = unrotated @ inverses.mT
         values, by_loadings = criterion(loadings)
-        gradients = -(loadings.mT @ by_loadings @ inverses).mT
-        return values, gradients - turns * (turns * gradients).sum(axis=1, keepdims=True)
-
-    def inner(first: Array, second: Array) -> Array:
-        return np.einsum("sij,sij->s", first, second)
+        gradients = -inverses.mT @ (by_loadings.mT @ loadings)
+        return values, gradients - turns * np.vecdot(turns.mT, gradients.mT)[:, None]
 
     values, gradients = evaluate(turns)
     lengths = np.full(len(turns), 0.1)
     for _ in range(3000):
         checkpoint()
-        slopes = inner(gradients, gradients)
-        if not len(active := np.flatnonzero(slopes > 1e-12)):
+        slopes = _inner(gradients, gradients)
+        enough = np.where(values > values.min(), CONVERGED / 2, 1e-12)  # only the best is polished
+        if not len(active := np.flatnonzero(slopes > enough)):
             break
-        tried = turns[active] - lengths[active, None, None] * gradients[active]
-        tried /= np.linalg.norm(tried, axis=1, keepdims=True)
+        before, uphill = turns[active], gradients[active]
+        tried = before - lengths[active, None, None] * uphill
+        tried /= np.sqrt(np.vecdot(tried.mT, tried.mT))[:, None]
         new_values, new_gradients = evaluate(tried)
         is_lower = new_values < values[active] - 1e-4 * lengths[active] * slopes[active] + 1e-13
-        steps, changes = tried - turns[active], new_gradients - gradients[active]
-        secant = np.abs(inner(steps, changes)) / np.maximum(inner(changes, changes), 1e-300)
+        steps, changes = tried - before, new_gradients - uphill
+        secant = np.abs(_inner(steps, changes)) / np.maximum(_inner(changes, changes), 1e-300)
         lengths[active] = np.where(is_lower, np.clip(secant, 1e-6, 100), lengths[active] / 2)
         moved = active[is_lower]
         turns[moved], values[moved] = tried[is_lower], new_values[is_lower]
         gradients[moved] = new_gradients[is_lower]
-    converged, best = inner(gradients, gradients) < 1e-9, int(values.argmin())
+    converged, best = _inner(gradients, gradients) < CONVERGED, int(values.argmin())
     return Rotated(
         loadings=unrotated @ np.linalg.inv(turns[best]).T,
         correlations=turns[best].T @ turns[best],
