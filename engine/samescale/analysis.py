@@ -307,6 +307,9 @@ class Cfa(MethodOptions):
         return self.changed(search=True, free=())
 
 
+TESTS_OF_THE_SEARCH: tuple[Scheme, ...] = ("all-others", "anchored")  # those that "auto" runs without anchors
+
+
 class Irt(MethodOptions):
     key = "irt"
     name = "IRT"
@@ -332,7 +335,9 @@ class Irt(MethodOptions):
         return self.changed(free=regrouped(self.free, new_name), fixed_sd=fixed_sd)
 
     def searching(self) -> Self:
-        return self.changed(anchors="auto", free=())
+        return self.changed(
+            anchors="auto", free=(), tests="auto" if self.tests == TESTS_OF_THE_SEARCH else self.tests
+        )
 
 
 class Alignment(MethodOptions):

@@ -6,6 +6,7 @@ from itertools import chain, count
 from typing import Any, TypeVar
 
 from samescale.analysis import (
+    TESTS_OF_THE_SEARCH,
     Analysis,
     Cfa,
     CodebookEntry,
@@ -540,7 +541,10 @@ def free_item(
     free += _now_free(FreeItem(item=item), groups, [other for other in before if other.item == item])
     if set(scale) <= {other.item for other in free if other.groups is None}:
         return analysis
-    return set_options(analysis, Irt, anchors=tuple(dict.fromkeys([*options.given_anchors, *scale])), free=free)
+    # Given anchors would bring the one-at-a-time tests, which take longer than all that the click changes.
+    tests = TESTS_OF_THE_SEARCH if options.tests == "auto" and not options.given_anchors else options.tests
+    anchors = tuple(dict.fromkeys([*options.given_anchors, *scale]))
+    return set_options(analysis, Irt, anchors=anchors, free=free, tests=tests)
 
 
 def search_remedy(kind: type[MethodOptions], label: str = "Return to the automatic search") -> Change:

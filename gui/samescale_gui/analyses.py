@@ -10,6 +10,7 @@ from samescale import editing
 from samescale.analysis import Analysis, Model
 from samescale.data.files.cells import tidy
 from samescale.data.files.table import Column
+from samescale.data.inspection import has_many_numbers
 from samescale.data.levels import three_bands
 from samescale.findings.next_steps import without_biased_items
 from samescale.remedies import Branch
@@ -21,8 +22,7 @@ from samescale_gui.widgets import configured, literal
 MOST_COLUMNS = 25  # that the menu offers as groups
 
 
-def _grouped_by(analysis: Analysis, column: Column) -> Analysis:
-    """A quantity such as age is cut into three bands, which the Groups dialog can change."""
+def _in_three_bands(analysis: Analysis, column: Column) -> Analysis:
     return editing.with_group(analysis, column.name).with_data(bands=three_bands(column.numbers))
 
 
@@ -103,13 +103,14 @@ class Analyses(QTabBar):
         by_group = menu.addMenu("Add one &by other groups")
         used = state.analysis.named_columns()
         for name in [name for name in state.likely_groups if name not in used][:MOST_COLUMNS]:
-            offer(
-                by_group,
-                literal(name),
-                partial(
-                    self._add, f"By {name}", partial(_grouped_by, column=state.table.column(name, "data.group"))
-                ),
-            )
+            column, add = state.table.column(name, "data.group"), partial(self._add, f"By {name}")
+            as_it_is = partial(add, partial(editing.with_group, column=name))
+            if has_many_numbers(column):  # ages, or the codes of countries: only the analyst knows
+                ways = by_group.addMenu(literal(name))
+                offer(ways, "&Each value is a group", as_it_is)
+                offer(ways, "&Cut into three bands", partial(add, partial(_in_three_bands, column=column)))
+            else:
+                offer(by_group, literal(name), as_it_is)
         by_group.setEnabled(
             not (by_group.isEmpty() or state.analysis.data.sheets or state.analysis.data.summary)
         )

@@ -18,14 +18,19 @@ from samescale_gui import preferences
 from samescale_gui.results.blocks import TableBlock
 
 
-def choose(user, text):
-    """From the Analysis menu or its submenu."""
+def choose(user, text, then=None):
+    """From the Analysis menu or its submenu; `then` from the menu that this opens."""
     menu = user.window.menus.analysis
     menu.aboutToShow.emit()
+
+    def named(actions, start):
+        return next(action for action in actions if action.text().replace("&", "").startswith(start))
+
     actions = [
         own for action in menu.actions() for own in (action.menu().actions() if action.menu() else [action])
     ]
-    next(action for action in actions if action.text().replace("&", "").startswith(text)).trigger()
+    chosen = named(actions, text)
+    (named(chosen.menu().actions(), then) if then else chosen).trigger()
     user.settle()
 
 
@@ -183,11 +188,12 @@ def test_garbage_is_collected_on_the_ui_thread_alone(mood):
     assert threads == {threading.main_thread()}
 
 
-def test_by_age_instead_makes_three_bands(user, tmp_path, rng):
+def test_many_numbers_become_bands_or_groups_as_the_analyst_says(user, tmp_path, rng):
     frame = graded_data(rng, [300, 300], 5)
-    load(
-        user, tmp_path, frame.assign(age=rng.integers(18, 60, 600)), analysis_of(frame, cfa={"estimator": "ML"})
-    )
-    choose(user, "age")
+    more = frame.assign(age=rng.integers(18, 60, 600), country=rng.permutation(600) % 12 * 7 + 104)
+    load(user, tmp_path, more, analysis_of(frame, cfa={"estimator": "ML"}))
+    choose(user, "age", "Cut")
     assert names(user) == ["Analysis 1", "By age"]
     assert user.results.sample.sizes == pytest.approx([200] * 3, abs=30)
+    choose(user, "country", "Each")
+    assert list(user.results.sample.sizes) == [50] * 12

@@ -23,7 +23,7 @@ from samescale.data.files import cells
 from samescale.data.files.table import Column, Table
 from samescale.data.group_names import natural_order
 from samescale.data.groups import Grouping, choose_groups, choose_occasions, find_groups
-from samescale.data.levels import MIN_CASES
+from samescale.data.levels import MIN_CASES, three_bands
 from samescale.data.over_time import crossed, groups_of_people, spelled_out
 from samescale.data.rows import filtered_rows, person_of_row
 from samescale.messages import InputError, counted, listing
@@ -78,6 +78,11 @@ def kinds(table: Table) -> dict[str, Kind]:
 
 def may_hold_answers(table: Table) -> list[str]:
     return [column.name for column in table.columns if len(column.texts) <= MOST_WORDS]
+
+
+def has_many_numbers(column: Column) -> bool:
+    """So many that it could be cut into bands, judged from a sample of its rows."""
+    return bool(three_bands(column.numbers[:: max(len(column.numbers) // SAMPLED, 1)]))
 
 
 def likely_groups(table: Table) -> list[str]:

@@ -98,8 +98,8 @@ class Sample:
         return self.called(self.groups[0])
 
     @cached_property
-    def reversed_items(self) -> frozenset[str]:
-        return frozenset(row.item for row in self.recodings if row.reason is Reason.REVERSED)
+    def reversed_items(self) -> tuple[str, ...]:
+        return tuple(row.item for row in self.recodings if row.reason is Reason.REVERSED)
 
     def called(self, group: str) -> str:
         """In a sentence: gender 1, where the group is called just 1."""

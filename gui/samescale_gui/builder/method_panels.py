@@ -6,7 +6,7 @@ from typing import Any, ClassVar, get_args
 from PySide6.QtWidgets import QDoubleSpinBox, QLayout, QWidget
 
 from samescale import editing
-from samescale.analysis import Alignment, Analysis, Cfa, Irt, MethodOptions, Scheme
+from samescale.analysis import TESTS_OF_THE_SEARCH, Alignment, Analysis, Cfa, Irt, MethodOptions, Scheme
 from samescale_gui.session import Session
 from samescale_gui.widgets import Choice, column, configured, label, row
 
@@ -148,6 +148,7 @@ class IrtPanel(MethodPanel):
             options={
                 "Automatic": "auto",
                 "All three schemes": get_args(Scheme),
+                "Without one-at-a-time": TESTS_OF_THE_SEARCH,
                 "Anchored only": ("anchored",),
             },
         )

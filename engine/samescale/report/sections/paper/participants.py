@@ -172,8 +172,10 @@ def _origin(names: Names) -> Iterator[str]:
 def _scoring(names: Names) -> Iterator[str]:
     results = names.results
     data, recodings = results.analysis.data, results.disclosure.recodings
-    turned = [row.item for row in recodings if row.reason is Reason.REVERSED] or data.reverse
-    turned = [names.item(item) if item in names.items else item for item in turned]
+    turned = [
+        names.item(item) if item in names.items else item
+        for item in results.sample.reversed_items or data.reverse
+    ]
     if len(turned) > 2 * MOST_LISTED:
         yield f"We reverse-scored {len(turned)} items, which the codebook lists."
     elif turned:
