@@ -461,6 +461,10 @@ class Analysis(Part):
     def with_model(self, **changes: Any) -> Self:
         return self.changed(model={**dict(self.model), **changes})
 
+    def without_fitting_options(self) -> Self:
+        """All that decides the sample. A click on a board leaves this as it is."""
+        return self.changed(cfa=None, irt=None, criteria={}, report={})
+
     def methods(self) -> dict[str, MethodOptions]:
         """The options of the methods to run, by key. With no table for a main method, all of those run
         where they suit."""

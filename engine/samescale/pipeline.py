@@ -50,7 +50,7 @@ def analyse(
 
     def attempt(set_aside: Sequence[OddGroup]) -> Results:
         own = without_settings_of(analysis, [odd.group for odd in set_aside]) if set_aside else analysis
-        of_data = own.changed(cfa=None, irt=None, criteria={}, report={})
+        of_data = own.without_fitting_options()
         with numerics():
             key = as_read, of_data.to_toml(), tuple(set_aside)
             sample, description, survey = memory.sample.recall(

@@ -169,9 +169,15 @@ class Session(QObject):
             self._state.table is not state.table or self._state.study.current != state.study.current
         ):
             self.inspection = None
-        self._state = state
+        before, self._state = self._state, state
         self.state_changed.emit()
-        self._inspector.submit(lambda: inspect(state.edited, state.analysis), self._show_inspection)
+        of_data = state.analysis.without_fitting_options()
+        if not (
+            before
+            and self.inspection
+            and before.analysis.without_fitting_options().to_toml() == of_data.to_toml()
+        ):
+            self._inspector.submit(lambda: inspect(state.edited, of_data), self._show_inspection)
         self.refit()
 
     def _show_inspection(self, inspection: Inspection) -> None:

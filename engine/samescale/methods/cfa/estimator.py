@@ -1,6 +1,7 @@
 """What the CFA needs from an estimator."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -102,8 +103,8 @@ class Estimator(ABC):
     def scaled_difference(self, structure: Structure, restricted: Fit, free: Fit) -> ChiSquare: ...
 
     @abstractmethod
-    def factor_scores(self, structure: Structure, values: Array, like: Point) -> list[Array]:
-        """Per block (people, factors); empty without raw data."""
+    def factor_scores(self, structure: Structure, values: Array, like: Point) -> Callable[[], list[Array]]:
+        """What gives them, per block (people, factors). It keeps none of the estimator's matrices alive."""
 
     def effective_df(self, structure: Structure, fit: Fit) -> float:
         """Of the chi-square that the robust statistic varies like."""

@@ -16,8 +16,9 @@ exactly. Both are left out, which changes no other estimate, error or test, and 
 Clusters and strata enter Gamma but not W, which would be unsteady if it came from few of them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.linalg import block_diag, lu, solve_triangular
@@ -222,10 +223,13 @@ class LeastSquares(Estimator):
         directions[free.ties.is_own] = basis[free.ties.n_shared :]
         return difference_from_constraining(statistic, free, large.products(large) @ directions, shifted=True)
 
-    def factor_scores(self, structure: Structure, values: Array, like: Point) -> list[Array]:
-        return each(
-            lambda b: posterior_modes(structure, values[b], self._answers[b]), range(len(self.n)), self._cells
-        )
+    def factor_scores(self, structure: Structure, values: Array, like: Point) -> Callable[[], list[Array]]:
+        return partial(_modes_of_blocks, structure, values, self._answers)
+
+
+def _modes_of_blocks(structure: Structure, values: Array, answers: Sequence[Answers]) -> list[Array]:
+    cells = sum(own.codes.size for own in answers) * structure.n_items
+    return each(lambda b: posterior_modes(structure, values[b], answers[b]), range(len(answers)), cells)
 
 
 def _left_null_space(matrix: Array) -> Array:

@@ -351,7 +351,7 @@ class NormalTheory(Estimator):
                 return positive
         return ChiSquare.of(statistic / scaling, df)
 
-    def factor_scores(self, structure: Structure, values: Array, like: Point) -> list[Array]:
+    def factor_scores(self, structure: Structure, values: Array, like: Point) -> Callable[[], list[Array]]:
         """Regression scores: alpha + Phi L' inv(Sigma) (y - mu), over the items that a person answered."""
         model = self._matrices(structure, values, like)
         precision = np.linalg.inv(model.covariances)
@@ -365,7 +365,7 @@ class NormalTheory(Estimator):
             else:
                 shift = (rows - model.means[b]) @ (precision[b] @ model.item_factor_covariances[b])
             scores.append(model.factor_means[b] + shift)
-        return scores
+        return scores.copy
 
 
 def _trace_of_products(u: Array, v: Array, w: Array, x: Array) -> Array:

@@ -1,8 +1,9 @@
 """The results of the CFA. NaN marks a figure that does not exist."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
+from functools import cached_property
 from typing import Self
 
 from samescale.analysis import Cfa
@@ -25,6 +26,7 @@ from samescale.estimation.records import (
     Split,
     TotalBias,
 )
+from samescale.estimation.threads import numerics
 from samescale.messages import listing
 from samescale.methods.cfa.layout import LaggedCovariance
 from samescale.methods.cfa.options import Estimation, Missing, Settings
@@ -204,7 +206,13 @@ class Comparison:
 class Scores:
     rows: Array  # (people) rows of the table, from 0
     headings: tuple[str, ...]
-    values: Array  # (people, headings)
+    compute: Callable[[], Array]
+
+    @cached_property
+    def values(self) -> Array:
+        """(people, headings). Only an export needs them."""
+        with numerics():
+            return self.compute()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

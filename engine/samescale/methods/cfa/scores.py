@@ -1,9 +1,11 @@
 """Each person's factor scores on the common scale, and their answers with the bias taken out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
+from samescale.arrays import Array
 from samescale.data.sample import Sample
 from samescale.estimation.records import ItemBias
 from samescale.methods.cfa.records import Scores
@@ -18,16 +20,20 @@ def person_scores(
         return None
     layout, model, design = fit.layout, fit.model, fit.layout.design
     values = layout.replaced(fit.point.values, fit.filled_values)
-    by_block = fit.estimator.factor_scores(layout.block, values, fit.point)
-    by_unit = [factors for block in by_block for factors in np.hsplit(block, layout.n_occasions)]
     points = np.reshape([0.0] * len(design.items) + [row.points for row in biases], (-1, len(design.items)))
-    is_linear = np.array(layout.n_thresholds) == 0
-    columns = []
-    for g, (factors, responses) in enumerate(zip(by_unit, sample.responses)):
-        # With unequal loadings, a continuous item's bias depends on the person's level.
-        slopes = (model.loadings[g] - model.loadings[0]) * (fit.estimator.scales * is_linear)[:, None]
-        gap = points[g, flagged] + (factors - model.factor_means[g]) @ slopes[flagged].T
-        columns.append(np.hstack([factors, responses[:, flagged] - gap]))
+    # With unequal loadings, a continuous item's bias depends on the person's level.
+    slopes = (model.loadings - model.loadings[0]) * (
+        fit.estimator.scales * (np.array(layout.n_thresholds) == 0)
+    )[:, None]
+    compute = partial(
+        _scores,
+        fit.estimator.factor_scores(layout.block, values, fit.point),
+        sample,
+        flagged,
+        points=points[:, flagged],
+        slopes=slopes[:, flagged],
+        factor_means=model.factor_means,
+    )
     headings = [f"{factor}: CFA factor score" for factor in design.latents]
     headings += [f"{design.items[item]}: corrected for bias" for item in flagged]
     if sample.n_occasions > 1:
@@ -35,5 +41,24 @@ def person_scores(
     return Scores(
         rows=np.concatenate(sample.block_rows),
         headings=tuple(headings),
-        values=np.vstack(sample.in_blocks(columns)),
+        compute=compute,
     )
+
+
+def _scores(
+    factor_scores: Callable[[], list[Array]],
+    sample: Sample,
+    flagged: Sequence[int],
+    *,
+    points: Array,
+    slopes: Array,
+    factor_means: Array,
+) -> Array:
+    """A person's bias is their unit's `points` (units, flagged items), plus its `slopes` (units, flagged items,
+    factors) times their distance from its mean."""
+    by_unit = [factors for block in factor_scores() for factors in np.hsplit(block, sample.n_occasions)]
+    columns = []
+    for g, (factors, responses) in enumerate(zip(by_unit, sample.responses)):
+        gap = points[g] + (factors - factor_means[g]) @ slopes[g].T
+        columns.append(np.hstack([factors, responses[:, flagged] - gap]))
+    return np.vstack(sample.in_blocks(columns))

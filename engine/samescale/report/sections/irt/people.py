@@ -53,16 +53,22 @@ def _misfits(scale: Scale, names: Names) -> Table:
     worst = np.argsort(persons.zl_corrected, kind="stable")[: min(int(persons.flagged.sum()), MOST_MISFITS)]
     members = [sample.design.items.index(item) for item in scale.items]
     identifiers = [results.identifier] if results.identifier else []
-    rows: list[Sequence[Entry]] = []
-    for index in worst.tolist():
-        g, row = persons.group[index], int(persons.row[index]) - 1
-        answers = sample.responses[g][np.searchsorted(sample.rows[g], row), members].tolist()
-        figures = (
-            float(array[index]) for array in (persons.theta, persons.se, persons.zl, persons.zl_corrected)
+    in_file, groups, answers = (
+        persons.row[worst] - 1,
+        persons.group[worst],
+        np.empty((len(worst), len(members))),
+    )
+    for g in np.unique(groups):
+        answers[groups == g] = sample.responses[g][np.searchsorted(sample.rows[g], in_file[groups == g])][
+            :, members
+        ]
+    figures = [own[worst] for own in (persons.theta, persons.se, persons.zl, persons.zl_corrected)]
+    rows: list[Sequence[Entry]] = [
+        [row + 1, *(column.text(row) for column in identifiers), sample.groups[g], *numbers]
+        for row, g, numbers in zip(
+            in_file.tolist(), groups.tolist(), np.column_stack([*figures, answers]).tolist()
         )
-        rows.append(
-            [row + 1, *(column.text(row) for column in identifiers), sample.groups[g], *figures, *answers]
-        )
+    ]
     columns = [
         statistic("Row"),
         *labels(*(column.name for column in identifiers), "Group"),
