@@ -23,6 +23,7 @@ import pandas as pd
 
 import samescale
 from generate import analysis_of, factor_data, graded_data, occasion_data
+from samescale.estimation import threads
 from samescale.progress import watched
 
 RUN = "import sys; from samescale.cli import main; sys.exit(main())"
@@ -82,6 +83,7 @@ def measure(checkout: Path, folder: str) -> tuple[float, float]:
 
 def longest_wait(folder: str) -> tuple[float, str]:
     """Seconds between two checkpoints, and the step in which that was."""
+    threads.MANY_ANSWERS = sys.maxsize  # a method in a second thread has checkpoints that are not seen here
     stages, moments = ["reading"], [(time.perf_counter(), "reading")]
 
     class Watch(Event):

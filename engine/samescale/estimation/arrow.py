@@ -9,6 +9,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from samescale.arrays import Array, chunks, diagonal, outer
+from samescale.estimation.stepwise import product
 from samescale.estimation.ties import Ties
 from samescale.progress import checkpoint
 
@@ -129,7 +130,7 @@ class Inverse:
         if not mask.all():
             self._own_inverse *= outer(mask)
         with_shared = ties.gather_columns(own_rows)
-        self._regression = self._own_inverse @ with_shared
+        self._regression = product(self._own_inverse, with_shared)
         scale = ties.gather(diagonal(information)[:, :, None]).sum(axis=0)[:, 0]
         shared = ties.total(information, ties) - _summed_product(self._regression, with_shared)
         self._shared_inverse = _invert(shared, scale, ridge)
@@ -160,9 +161,9 @@ class Inverse:
 
     def times(self, columns: Array) -> Array:
         """CX for (blocks, P, k) X."""
-        product = self._from_shared(self._shared_inverse @ self._onto_shared(columns))
-        product[:, self.ties.own] += self._own_inverse @ columns.take(self.ties.own, axis=1)
-        return product
+        solved = self._from_shared(self._shared_inverse @ self._onto_shared(columns))
+        solved[:, self.ties.own] += self._own_inverse @ columns.take(self.ties.own, axis=1)
+        return solved
 
     def __call__(self, gradient: Array) -> Array:
         """The step (blocks, P) for a gradient (blocks, P)."""
@@ -189,7 +190,7 @@ class Inverse:
         if meat.left.size:
             first = np.concatenate([first, self.times(meat.left) / 2], axis=2)
             second = np.concatenate([second, self.times(meat.right)], axis=2)
-        within = self._own_inverse @ reduced.own @ self._own_inverse
+        within = product(product(self._own_inverse, reduced.own), self._own_inverse)
         return Mirrored(_padded(within, own, self._size), first, second)
 
     def trace_with(self, meat: BlockLowRank) -> float:
@@ -217,7 +218,7 @@ class Inverse:
         """Each of C and C2 is K + G inv(A) G', which gives four terms for the blocks of B. With its part L R'
         of low rank come 2 tr(R'C B C2 L), for those blocks, and tr(R'C L R'C2 L)."""
         own, first_own, second_own, shared = reduced
-        weighted = self._own_inverse @ own
+        weighted = product(self._own_inverse, own)
         trace = np.einsum("bij,bji->", weighted, weighted if other is self else other._own_inverse @ own.mT)
         across = np.vdot(_summed_product(self._own_inverse @ first_own, first_own), other._shared_inverse)
         trace += across
@@ -247,22 +248,21 @@ class Inverse:
 
         E = I - KH takes out each block's own parameters. With W = E'HG inv(A), Q = E - GW'.
         """
-        checkpoint()
         ties, own = self.ties, self.ties.own
         own_rows = self.information.take(own, axis=1)
-        absorbed = self._own_inverse @ own_rows
-        information = own_rows.mT @ absorbed
+        absorbed = product(self._own_inverse, own_rows)
+        information = product(own_rows.mT, absorbed)
         np.subtract(self.information, information, out=information)
         with_shared = ties.gather_columns(information)
         minus_w = with_shared @ -self._shared_inverse
         residual = BlockLowRank(information, minus_w, with_shared)
         if meat is None:
             return residual, None
-        checkpoint()
         own_rows = meat.blocks.take(own, axis=1)
-        half = own_rows - own_rows.take(own, axis=2) @ absorbed / 2
-        within = np.hstack([absorbed, half]).mT @ np.hstack([half, absorbed])
-        np.subtract(meat.blocks, within, out=within)
+        half = product(absorbed.mT, own_rows - product(own_rows.take(own, axis=2) / 2, absorbed))
+        within = meat.blocks - half
+        within -= half.mT
+        del half
         checkpoint()
         first, second = minus_w, minus_w @ (ties.total(within, ties) / 2)
         second += ties.gather_columns(within)

@@ -77,6 +77,7 @@ def _correlations(tables: Array, h: Array, k: Array, rho: Array) -> Array:
     low, high, last_step = np.full_like(rho, -LIMIT), np.full_like(rho, LIMIT), np.full_like(rho, np.inf)
     active = np.flatnonzero(tables.sum(axis=(1, 2)) > 0)
     while len(active):
+        checkpoint()
         now, counts = rho[active], tables[active]
         probabilities, first, second = _probabilities(h[active], k[active], now)
         # A far corner's probability falls exponentially, so its p' / p is close to p'' / p'.

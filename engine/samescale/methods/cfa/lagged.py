@@ -16,7 +16,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas
 
 from samescale.arrays import Array, chunks
 from samescale.data.sample import Sample
@@ -24,6 +24,7 @@ from samescale.estimation.arrow import SINGULAR, ridged_inverse
 from samescale.estimation.fit import Fit
 from samescale.estimation.optimiser import Optimum, Point, Solver, maximise
 from samescale.estimation.sandwich import Curvature, Totals, condensed
+from samescale.estimation.stepwise import factorise, whitened
 from samescale.estimation.ties import Ties
 from samescale.methods.cfa.estimator import has_run_away
 from samescale.methods.cfa.layout import Layout
@@ -51,33 +52,25 @@ class Profile:
     """One block's information without the lagged covariances, from H_ll = R R'. It overwrites `whole`."""
 
     def __init__(self, whole: Information, ridge: float = 0.0) -> None:
+        self._root, scale = whole.ll.T, np.diag(whole.ll).copy()
+        np.fill_diagonal(self._root, scale * (1 + ridge))
+        if (failed_at := factorise(self._root)) is not None:
+            raise Undetermined(failed_at)
+        if (is_lost := ~(np.diag(self._root) ** 2 > SINGULAR * scale)).any():
+            raise Undetermined(int(is_lost.argmax()))
+        self._cross = whitened(self._root, whole.la.T)  # (P, L) H_al inv(R)'
         checkpoint()
-        scale = np.diag(whole.ll).copy()
-        whole.ll[np.diag_indices(len(scale))] *= 1 + ridge
-        self._root, failed_at = lapack.dpotrf(whole.ll.T, lower=True, overwrite_a=True, clean=False)
-        is_lost = ~(np.diag(self._root) ** 2 > SINGULAR * scale)
-        if failed_at or is_lost.any():
-            raise Undetermined(failed_at - 1 if failed_at else int(is_lost.argmax()))
-        self._cross = self.whitened(whole.la.T)  # (P, L) H_al inv(R)'
         self.information = whole.aa - self._cross @ self._cross.T
-
-    def whitened(self, rows: Array) -> Array:
-        """(k, L) times inv(R)'."""
-        solved = np.empty(rows.shape)
-        for part in chunks(len(rows), self._root.size, 5_000_000_000):
-            checkpoint()
-            solved[part] = blas.dtrsm(1.0, self._root, rows[part].T, lower=True).T
-        return solved
 
     def of_scores(self, scores: Array) -> tuple[Array, Array]:
         """From (k, P + L): the profile's scores (k, P), and the lagged ones whitened (k, L)."""
         own, lagged = np.hsplit(scores, [len(self._cross)])
-        whitened = self.whitened(lagged)
-        return own - whitened @ self._cross.T, whitened
+        lagged = whitened(self._root, lagged)
+        return own - lagged @ self._cross.T, lagged
 
-    def lagged_step(self, whitened: Array, step: Array) -> Array:
-        """inv(H_ll) (g_l - H_la step), from the `whitened` gradient (L)."""
-        return blas.dtrsv(self._root, whitened - step @ self._cross, lower=True, trans=True)
+    def lagged_step(self, gradient: Array, step: Array) -> Array:
+        """inv(H_ll) (g_l - H_la step), from the whitened `gradient` (L)."""
+        return blas.dtrsv(self._root, gradient - step @ self._cross, lower=True, trans=True)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -245,10 +238,10 @@ def _stacked(profiles: Sequence[Profile]) -> Array:
 
 def _step(profiles: Sequence[Profile], solver: Solver, gradient: Array) -> Array:
     """(blocks, P + L) inv(H) g, given the `solver` of the profiles' information."""
-    own, whitened = zip(*(profile.of_scores(row[None]) for profile, row in zip(profiles, gradient)))
+    own, lagged = zip(*(profile.of_scores(row[None]) for profile, row in zip(profiles, gradient)))
     step = solver(np.vstack(own))
     return np.hstack(
-        [step, [profile.lagged_step(z[0], row) for profile, z, row in zip(profiles, whitened, step)]]
+        [step, [profile.lagged_step(z[0], row) for profile, z, row in zip(profiles, lagged, step)]]
     )
 
 

@@ -7,12 +7,12 @@ are left out of it; the parameters still come from all rows.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
 
 from samescale.arrays import Array, chunks, to_correlations
 from samescale.estimation.arrow import try_inverse
 from samescale.estimation.hypotheses import ChiSquare
 from samescale.estimation.indices import FitIndices
+from samescale.estimation.stepwise import factorise, whitened
 from samescale.estimation.threads import each
 from samescale.methods.irt.calibration import Calibration, GradedFit
 from samescale.methods.irt.graded import Curves, Items
@@ -97,6 +97,7 @@ def _moments(
     jacobian = np.zeros((*means.shape, count + size))
     variances = np.empty_like(scores)
     for item in range(count):
+        checkpoint()
         own, others = np.flatnonzero(items.of_threshold == item), np.arange(count) != item
         pairs, partners = pair[item, others], scores[:, others] * weights
         within = boundaries[:, np.maximum.outer(own, own)] - boundaries[:, own, None] * boundaries[:, None, own]
@@ -138,20 +139,21 @@ def overall_fit(fit: GradedFit, observed: list[Margins]) -> FitIndices:
         :, items.intercepts
     ]  # an empty category's share is fixed
 
-    def whitened(g: int, means: Array, covariance: Array, jacobian: Array) -> Array:
+    def weighed(g: int, means: Array, covariance: Array, jacobian: Array) -> Array:
         checkpoint()
         if not used[g].all():
             covariance = covariance[np.ix_(used[g], used[g])]
-        root = cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
+        if factorise(covariance.T) is not None:
+            raise np.linalg.LinAlgError
         columns = np.column_stack([jacobian @ chain[g], observed[g].statistics - means])[used[g]]
-        columns = solve_triangular(root, columns, lower=True, check_finite=False)
-        return observed[g].n * columns.T @ columns
+        rows = whitened(covariance.T, columns.T)
+        return observed[g].n * (rows @ rows.T)
 
     def of_groups(part: slice) -> list[Array]:
         curves = items.curves(fit.point.values[part], likelihood.z)
         centres = np.array([group.centres for group in observed[part]])
         moments = _moments(items, curves, likelihood.z, likelihood.weights, centres)
-        return list(map(whitened, range(part.start, part.stop), *moments))
+        return list(map(weighed, range(part.start, part.stop), *moments))
 
     try:
         parts = list(chunks(len(observed), used.shape[1] ** 2, 100_000))
