@@ -4,7 +4,7 @@
     python packaging/launch.py test [...]    run the tests; further arguments go to pytest
     python packaging/launch.py lint          run ruff, mypy and import-linter
 
-Needs only Python 3.11 or later. The environment is the folder .venv.
+Needs only Python 3.15 or later. The environment is the folder .venv.
 """
 
 import ctypes
@@ -65,14 +65,16 @@ def provide_qt_libraries() -> None:
 
 
 def provide_environment(extra: str) -> None:
-    """Installs again only when pyproject.toml has changed or the folder has moved."""
+    """Installs again only when pyproject.toml or Python has changed, or the folder has moved."""
+    made_by = ENVIRONMENT / "python-{}.{}".format(*sys.version_info)
+    if not made_by.is_file():
+        subprocess.run([sys.executable, "-m", "venv", "--clear", ENVIRONMENT], check=True)
+        made_by.touch()
     stamp = ENVIRONMENT / f"installed-{extra or 'application'}"
     state = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
     if stamp.is_file() and stamp.read_text() == state:
         return
     print("Setting up SameScale's environment. This takes a minute or two, once.", flush=True)
-    if not shutil.which("pip", path=str(PROGRAMS)):
-        subprocess.run([sys.executable, "-m", "venv", ENVIRONMENT], check=True)
     subprocess.run(
         [PYTHON, "-m", "pip", "install", "--quiet", "--editable", f".[{extra}]" if extra else "."],
         check=True,
@@ -82,8 +84,8 @@ def provide_environment(extra: str) -> None:
 
 
 def main(arguments: list[str]) -> int:
-    if sys.version_info < (3, 11):  # noqa: UP036  (an older Python must get this far)
-        sys.exit("SameScale needs Python 3.11 or later.")
+    if sys.version_info < (3, 15):
+        sys.exit("SameScale needs Python 3.15 or later.")
     task = arguments[0] if arguments and arguments[0] in ("test", "lint") else ""
     provide_qt_libraries()
     provide_environment(task)

@@ -19,7 +19,7 @@ jobs:
       matrix:
         include:
           # The bundle needs the glibc that it was built with. The container has 2.36, whatever the runner has.
-          - { name: Linux, os: ubuntu-24.04, container: "python:3.13-bookworm" }
+          - { name: Linux, os: ubuntu-24.04, container: "python:3.15-bookworm" }
           - { name: Windows, os: windows-latest }
           - { name: macOS-arm64, os: macos-15 }
           - { name: macOS-x86_64, os: macos-26-intel }
@@ -31,7 +31,7 @@ jobs:
       - uses: actions/setup-python@v6
         if: runner.os != 'Linux'
         with:
-          python-version: "3.13"
+          python-version: "3.15"
       - name: Install Qt's system libraries
         if: runner.os == 'Linux'
         run: PYTHONPATH=packaging python -c "import launch; launch.provide_qt_libraries()"

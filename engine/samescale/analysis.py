@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import tomli_w
 from pydantic import (
@@ -243,10 +243,11 @@ class Free(FreeItem):
 
 
 Regrouping = Callable[[str], str | None]  # a group's old name -> its new one, or None if it is gone
-Grouped = TypeVar("Grouped", Free, FreeItem, GroupCovariance, CodebookEntry)
 
 
-def regrouped(settings: Iterable[Grouped], new_name: Regrouping) -> list[Grouped]:
+def regrouped[Grouped: (Free, FreeItem, GroupCovariance, CodebookEntry)](
+    settings: Iterable[Grouped], new_name: Regrouping
+) -> list[Grouped]:
     """The settings with their groups renamed, but for those that are left with no group."""
     kept = []
     for setting in settings:
@@ -388,7 +389,6 @@ class Exploration(MethodOptions):
 # These compare groups or occasions, and run unless the analysis chooses among them.
 MAIN_METHODS: tuple[type[MethodOptions], ...] = (Cfa, Irt)
 METHOD_OPTIONS: tuple[type[MethodOptions], ...] = (*MAIN_METHODS, Alignment, Moderation, Exploration)
-Options = TypeVar("Options", bound=MethodOptions)
 
 
 class Criteria(Part):
@@ -512,7 +512,7 @@ class Analysis(Part):
     def all_items(self) -> Names:
         return (*self.model.items, *self.unsorted_items)
 
-    def options(self, kind: type[Options]) -> Options:
+    def options[Options: MethodOptions](self, kind: type[Options]) -> Options:
         """One method's options or, if it is switched off, its defaults."""
         options = self.methods().get(kind.key)
         return options if isinstance(options, kind) else kind(optional=True)

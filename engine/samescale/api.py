@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
 
 from samescale.analysis import Analysis
 from samescale.data.edits import anchored, check_same_rows, placed
@@ -15,9 +17,9 @@ from samescale.project import SUFFIX, Project
 from samescale.report.export import export
 from samescale.results import Results
 from samescale.study import Study
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from samescale.data.files.labelled import from_frame
+lazy from samescale.report.document import Table
+lazy from samescale.report.sections.side_by_side import side_by_side_blocks
 
 __all__ = ["compare", "export", "run", "run_all"]
 
@@ -25,7 +27,7 @@ __all__ = ["compare", "export", "run", "run_all"]
 Given = str | Path | Analysis | Mapping[str, Any]
 
 
-def run(analysis: Given, data: "pd.DataFrame | None" = None, *, name: str | None = None) -> Results:
+def run(analysis: Given, data: pd.DataFrame | None = None, *, name: str | None = None) -> Results:
     """Run an analysis file, a project file, an `Analysis` or a dictionary of its tables. `data` takes the place
     of its data file. Of a project's analyses it runs the one with this `name`, or else the one last shown.
 
@@ -36,7 +38,7 @@ def run(analysis: Given, data: "pd.DataFrame | None" = None, *, name: str | None
 
 
 def run_all(
-    project: Given, data: "pd.DataFrame | None" = None, *, names: Sequence[str] = ()
+    project: Given, data: pd.DataFrame | None = None, *, names: Sequence[str] = ()
 ) -> dict[str, Results]:
     """The analyses of a project with these `names`, or all of them."""
     study, source = _study(project)
@@ -49,13 +51,8 @@ def run_all(
     return results
 
 
-def compare(analyses: Mapping[str, Results]) -> dict[str, "pd.DataFrame"]:
+def compare(analyses: Mapping[str, Results]) -> dict[str, pd.DataFrame]:
     """The tables that set analyses side by side, by their titles: findings, fit, and tests of nested models."""
-    import pandas as pd
-
-    from samescale.report.document import Table
-    from samescale.report.sections.side_by_side import side_by_side_blocks
-
     if len(analyses) < 2:
         raise InputError("A comparison needs two or more analyses, by name.")
     tables = (block for block in side_by_side_blocks(analyses) if isinstance(block, Table))
@@ -79,7 +76,7 @@ def _study(given: Given) -> tuple[Study, Source | None]:
     return project.study, project.source
 
 
-def _run(saved: Study, name: str, source: Source | None, data: "pd.DataFrame | None") -> Results:
+def _run(saved: Study, name: str, source: Source | None, data: pd.DataFrame | None) -> Results:
     study = saved.choosing(name)
     analysis = study.analysis
     if source and analysis.data.long and analysis.data.edits and name != saved.current:
@@ -87,8 +84,6 @@ def _run(saved: Study, name: str, source: Source | None, data: "pd.DataFrame | N
     if data is None:
         project = Project(study, source or Source.load(analysis.data.file))
         return analyse(analysis, project.read(), project.source)
-
-    from samescale.data.files.labelled import from_frame
 
     table = widened(from_frame(data, analysis.data), analysis.data)
     if source and analysis.data.edits:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
+type Array = NDArray[Any]
 
 
 def exists(figure: object) -> bool:

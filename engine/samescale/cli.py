@@ -8,6 +8,9 @@ from pathlib import Path
 
 from samescale import __version__
 from samescale.messages import InputError
+lazy from samescale.api import run, run_all
+lazy from samescale.report.export import check_format, endings, export, export_figures
+lazy from samescale.report.writers.text import study_lines
 
 
 def print_in_utf8() -> None:
@@ -51,10 +54,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run(options: argparse.Namespace) -> None:
-    from samescale.api import run, run_all
-    from samescale.report.export import check_format, endings, export, export_figures
-    from samescale.report.writers.text import study_lines
-
     for path in options.out:
         check_format(path)
     if options.all or options.name:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial, reduce
 from itertools import chain, count
-from typing import Any, TypeVar
+from typing import Any
 
 from samescale.analysis import (
     TESTS_OF_THE_SEARCH,
@@ -26,8 +26,6 @@ from samescale.analysis import (
 )
 from samescale.messages import InputError, counted
 from samescale.remedies import Change
-
-Freed = TypeVar("Freed", Free, FreeItem)
 
 
 def set_options(analysis: Analysis, kind: type[MethodOptions], **changes: Any) -> Analysis:
@@ -515,7 +513,9 @@ def free_parameter(
     return set_options(analysis, Cfa, search=False, free=free)
 
 
-def _now_free(setting: Freed, groups: Names | None, before: Sequence[Freed]) -> list[Freed]:
+def _now_free[Freed: (Free, FreeItem)](
+    setting: Freed, groups: Names | None, before: Sequence[Freed]
+) -> list[Freed]:
     """The settings that leave it free in `groups`. Those that the search had freed `before` stay its choice."""
     found = next((other for other in before if other.by_search), None)
     if groups is None:

@@ -26,9 +26,9 @@ def legible(name: str) -> str:
 
 def refuse_overwriting_data(path: Path, data_file: str, checksum: str | None) -> None:
     """The data are known by their file and, should that have moved, by their `checksum`."""
-    if not os.path.isfile(path):
+    if not path.is_file():
         return
-    is_source = os.path.isfile(data_file) and path.samefile(data_file)
+    is_source = Path(data_file).is_file() and path.samefile(data_file)
     if is_source or (checksum and hashlib.sha256(read_bytes(path)).hexdigest() == checksum):
         raise InputError(f'"{path}" is your data file, which SameScale never changes. Choose another name.')
 

@@ -64,7 +64,7 @@ class InputError(Exception):
         return self
 
     @property
-    def questions(self) -> Sequence["InputError"]:
+    def questions(self) -> Sequence[InputError]:
         return (self,)
 
 

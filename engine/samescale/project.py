@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from samescale import __version__
 from samescale.analysis import Analysis
@@ -17,9 +17,9 @@ from samescale.data.files.source import DELIMITED, Source
 from samescale.files import legible, read_bytes, refuse_overwriting_data, write_atomically
 from samescale.messages import InputError
 from samescale.study import FIRST_NAME, Study
-
-if TYPE_CHECKING:
-    from samescale.data.files.table import Table
+lazy from samescale.data.edits import anchored, placed
+lazy from samescale.data.files.table import Table
+lazy from samescale.data.long import widened
 
 SUFFIX = ".samescale"
 FORMAT = 2  # one with a single analysis is still written as format 1
@@ -122,15 +122,13 @@ class Project:
 
         Data that were pasted, or whose file has changed, has gone or cannot be named, are written beside it.
         """
-        from samescale.data.edits import anchored, placed
-
         analysis, folder = self.analysis, path.absolute().parent
         refuse_overwriting_data(path, analysis.data.file, self.source.checksum)
         if analysis.data.edits:
             analysis = anchored(*placed(analysis, self.read()))
         data = Path(analysis.data.file).absolute()
         name = (data.relative_to(folder) if data.is_relative_to(folder) else data).as_posix()
-        if not (name == legible(name) and os.path.isfile(data) and read_bytes(data) == self.source.content):
+        if not (name == legible(name) and data.is_file() and read_bytes(data) == self.source.content):
             suffix = PureWindowsPath(self.source.name).suffix
             name = f"{legible(path.stem)} data {self.source.checksum[:8]}{suffix}"
             data = folder / name
@@ -140,10 +138,8 @@ class Project:
         write_atomically(path, analysis.with_data(file=name).to_toml().encode())
         return data
 
-    def read(self) -> "Table":
+    def read(self) -> Table:
         """As the current analysis needs it."""
-        from samescale.data.long import widened
-
         return widened(
             self.source.read(self.analysis.data, self.analysis.columns_in_the_file()), self.analysis.data
         )
@@ -170,6 +166,6 @@ def _origin(saved: str, relative: str | None, folder: Path) -> str:
     endings = [Path(*parts[-count:]) for count in range(len(parts), 0, -1)]
     guesses = [*endings, *(".." / ending for ending in endings[:-1])]
     for place in [relative] if relative else guesses:
-        if saved and os.path.isfile(found := os.path.normpath(folder / place)):
+        if saved and Path(found := os.path.normpath(folder / place)).is_file():
             return found
     return saved

@@ -1,8 +1,13 @@
 """Factors and occasions, proposed from the names of the columns."""
 
-import os
 import re
 from collections.abc import Sequence
+
+
+def n_shared(first: Sequence[str], second: Sequence[str]) -> int:
+    """How many letters or parts the two open with alike."""
+    differing = (position for position, (one, other) in enumerate(zip(first, second)) if one != other)
+    return next(differing, min(len(first), len(second)))
 
 
 def propose_factors(names: Sequence[str]) -> dict[str, list[str]]:
@@ -39,8 +44,8 @@ def match_occasions(items: Sequence[str], names: Sequence[str]) -> dict[str, lis
         own = _parts(item)
         for name in (name for name in names if name not in items):
             other = _parts(name)
-            start = len(os.path.commonprefix([own, other]))
-            end = len(os.path.commonprefix([own[start:][::-1], other[start:][::-1]]))
+            start = n_shared(own, other)
+            end = n_shared(own[start:][::-1], other[start:][::-1])
             was, now = ("".join(parts[start : len(parts) - end]) for parts in (own, other))
             if start + end and len(own) - start - end <= 1 and 1 <= len(other) - start - end <= 2:
                 before = own[start - 1] if start else ""

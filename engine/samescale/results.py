@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields, is_dataclass
 from enum import Enum
 from functools import cache, cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +28,6 @@ from samescale.methods.evidence import Evidence, MethodResults
 from samescale.methods.irt.records import IrtResults, Persons, Scale
 
 FORMAT = 1
-OfMethod = TypeVar("OfMethod", bound=MethodResults)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -55,7 +54,7 @@ class Results:
     def __repr__(self) -> str:
         return f"<Results: {self.summary.headline}>"
 
-    def of(self, kind: type[OfMethod]) -> OfMethod | None:
+    def of[OfMethod: MethodResults](self, kind: type[OfMethod]) -> OfMethod | None:
         results = self.methods.get(kind.method.key)
         return results if isinstance(results, kind) else None
 

@@ -30,7 +30,7 @@ class Study:
     def analysis(self) -> Analysis:
         return self.analyses[self.current]
 
-    def is_like(self, other: "Study") -> bool:
+    def is_like(self, other: Study) -> bool:
         """In all but which analysis is the current one. The order of factors counts, as it does in the file."""
         own, others = ([(name, a.to_toml()) for name, a in study.analyses.items()] for study in (self, other))
         return own == others

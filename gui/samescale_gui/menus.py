@@ -127,7 +127,7 @@ class Menus(QObject):
         self,
         menu: QMenu,
         text: str,
-        act: "Callable[[Workspace], object]",
+        act: Callable[[Workspace], object],
         shortcut: Shortcut = "",
         always: bool = False,
     ) -> QAction:
@@ -150,5 +150,5 @@ class Menus(QObject):
         self.chosen.emit(lambda workspace: workspace.files.open(path))
 
 
-def _export(suffix: str, workspace: "Workspace") -> None:
+def _export(suffix: str, workspace: Workspace) -> None:
     workspace.exports.ask(suffix)

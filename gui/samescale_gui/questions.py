@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class Questions(QObject):
-    def __init__(self, parent: "Workspace", session: Session) -> None:
+    def __init__(self, parent: Workspace, session: Session) -> None:
         super().__init__(parent)
         self._parent, self._session = parent, session
 

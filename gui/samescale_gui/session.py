@@ -34,7 +34,7 @@ class State:
     file_columns: tuple[str, ...]  # of a file with one row per answer, these are not the table's
 
     @classmethod
-    def read(cls, study: Study, source: Source) -> "State":
+    def read(cls, study: Study, source: Source) -> State:
         """As the current analysis needs it. Slow: for a worker thread."""
         analysis = study.analysis
         in_file = source.read(analysis.data, analysis.columns_in_the_file())
@@ -53,10 +53,10 @@ class State:
     def analysis(self) -> Analysis:
         return self.study.analysis
 
-    def with_analysis(self, analysis: Analysis) -> "State":
+    def with_analysis(self, analysis: Analysis) -> State:
         return replace(self, study=self.study.with_analysis(analysis))
 
-    def choosing(self, study: Study) -> "State":
+    def choosing(self, study: Study) -> State:
         """A file with one row per answer gives another table for other groups or occasions."""
         if not self.analysis.data.long or _rows_by(study.analysis) == _rows_by(self.analysis):
             return replace(self, study=study)

@@ -4,14 +4,12 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from threading import Event
-from typing import Any, TypeVar
+from typing import Any
 
 from PySide6.QtCore import QObject, Qt, Signal
 
 from samescale.messages import InputError
 from samescale.progress import Cancelled, checkpoint, watched
-
-Value = TypeVar("Value")
 
 
 class Worker(QObject):
@@ -33,7 +31,7 @@ class Worker(QObject):
     def busy(self) -> bool:
         return bool(self._jobs)
 
-    def submit(
+    def submit[Value](
         self,
         work: Callable[[], Value],
         done: Callable[[Value], object],

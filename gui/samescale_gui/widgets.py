@@ -4,7 +4,6 @@ import html
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import pairwise
-from typing import TypeVar
 
 from PySide6.QtCore import QObject, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QResizeEvent, QWheelEvent
@@ -28,10 +27,8 @@ from PySide6.QtWidgets import (
 
 from samescale.remedies import Remedy
 
-Object = TypeVar("Object", bound=QObject)
 
-
-def configured(target: Object, **properties: object) -> Object:
+def configured[Object: QObject](target: Object, **properties: object) -> Object:
     """`target` with its Qt properties set. Constructors accept the same keywords, but their stubs do not."""
     for name, value in properties.items():
         getattr(target, f"set{name[0].upper()}{name[1:]}")(value)

@@ -134,7 +134,7 @@ class MainWindow(QMainWindow):
         self.setWindowTitle(f"{name}[*] – SameScale" if name else "SameScale[*]")
         self.setWindowModified(modified)
 
-    def when_ready(self, act: Callable[["Workspace"], object]) -> None:
+    def when_ready(self, act: Callable[[Workspace], object]) -> None:
         if self.workspace:
             act(self.workspace)
         else:
@@ -220,7 +220,7 @@ class MainWindow(QMainWindow):
             print(f"samescale-gui: {fault}", file=sys.stderr)
             QApplication.exit(2)
 
-        def start(workspace: "Workspace") -> None:
+        def start(workspace: Workspace) -> None:
             workspace.refused.connect(fail)
             workspace.files.opened.connect(lambda: workspace.exports.write(report, QApplication.quit))
             workspace.files.open(path)

@@ -60,3 +60,11 @@ def test_work_alongside_names_its_step_only_when_awaited_and_stops_on_cancel(mon
         second()
     assert stages == ["second"]
     assert not any(own.name.startswith("samescale-method") for own in threading.enumerate())
+
+
+def test_a_parallel_map_inside_another_stays_in_its_thread():
+    def threads_of_inner_map(_):
+        inner = threads.each(lambda _: threading.get_ident(), range(4), 4 * threads.HEAVY)
+        return set(inner) - {threading.get_ident()}
+
+    assert threads.each(threads_of_inner_map, range(20), 20 * threads.HEAVY) == [set()] * 20

@@ -7,7 +7,7 @@ import sys
 
 import pandas as pd
 import pytest
-from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
@@ -99,7 +99,9 @@ def test_reloading_applies_the_same_analysis_to_new_data(user, tmp_path):
 def test_a_dropped_file_opens(user):
     content, how = QMimeData(), (Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier)
     content.setUrls([QUrl.fromLocalFile(EXAMPLES / "mood.xlsx")])
-    QApplication.sendEvent(user.window, QDragEnterEvent(QPoint(9, 99), Qt.DropAction.CopyAction, content, *how))
+    QApplication.sendEvent(
+        user.window, QDragEnterEvent(QPointF(9, 99), Qt.DropAction.CopyAction, content, *how)
+    )
     QApplication.sendEvent(user.window, QDropEvent(QPointF(9, 99), Qt.DropAction.CopyAction, content, *how))
     user.settle()
     assert user.workspace.grid.model.rowCount() == 1138

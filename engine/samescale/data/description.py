@@ -26,7 +26,7 @@ class Description:
     ranges: Array  # (items, 2) the lowest and the highest answer; NaN without raw data
     distributions: tuple[tuple[Array, Array], ...] = ()  # per item: its values, and (groups, values) shares
 
-    def of(self, items: tuple[int, ...]) -> "Description":
+    def of(self, items: tuple[int, ...]) -> Description:
         pairs = self.correlations[np.ix_(range(len(self.n)), items, items)]
         return Description(
             n=self.n[:, items],

@@ -42,7 +42,7 @@ class Grouping:
             raise InputError(f'There is no group "{name}". {suggestion(name, self.names)}', key, MANAGE_GROUPS)
         return keys.index(group_key(name))
 
-    def only(self, positions: list[int], *notices: Notice) -> "Grouping":
+    def only(self, positions: list[int], *notices: Notice) -> Grouping:
         mapping = np.full(len(self.names) + 1, -1)
         mapping[positions] = range(len(positions))
         return Grouping(

@@ -85,7 +85,7 @@ class Sample:
     notices: tuple[Notice, ...] = ()
     recodings: tuple[Recoding, ...] = ()
     codebook: Codebook | None = None
-    explored: "Sample | None" = None  # the same for the items of the exploration, if there is one
+    explored: Sample | None = None  # the same for the items of the exploration, if there is one
 
     @property
     def is_undivided(self) -> bool:
@@ -134,7 +134,7 @@ class Sample:
     def n_people(self) -> int:
         return sum(map(len, self.block_rows)) or sum(self.sizes)
 
-    def has_answers_of(self, other: "Sample", *, shared_items: bool = False) -> bool:
+    def has_answers_of(self, other: Sample, *, shared_items: bool = False) -> bool:
         """The same people in the same groups, with the same scores on all items or on those that both have."""
         items = [item for item in self.design.items if item in other.design.items]
         if self.groups != other.groups or not (

@@ -40,7 +40,7 @@ class BlockLowRank:
     def _of_low_rank(self, products: Array) -> Array:
         return products
 
-    def part(self, blocks: Sequence[int], columns: Sequence[int]) -> "BlockLowRank":
+    def part(self, blocks: Sequence[int], columns: Sequence[int]) -> BlockLowRank:
         rows = np.ix_(blocks, columns)
         return BlockLowRank(self.blocks[np.ix_(blocks, columns, columns)], self.left[rows], self.right[rows])
 
@@ -147,7 +147,7 @@ class Inverse:
         rows[:, self.ties.own] -= self._regression @ shared
         return rows
 
-    def _reduced(self, blocks: Array, other: "Inverse") -> _Reduced:
+    def _reduced(self, blocks: Array, other: Inverse) -> _Reduced:
         checkpoint()
         rows = blocks.take(self.ties.own, axis=1)
         own, tied = rows.take(other.ties.own, axis=2), other.ties.gather_columns(rows)
@@ -202,7 +202,7 @@ class Inverse:
         reduced = self._reduced(meat.blocks, self)
         return Traces(self._trace(meat, reduced), self._trace_of_product(meat, self, reduced))
 
-    def mixed_trace(self, meat: BlockLowRank, other: "Inverse") -> float:
+    def mixed_trace(self, meat: BlockLowRank, other: Inverse) -> float:
         """tr(C B C2 B), with C2 the other inverse."""
         return self._trace_of_product(meat, other, self._reduced(meat.blocks, other))
 
@@ -214,7 +214,7 @@ class Inverse:
             trace += np.vdot(shared_inverse @ self._onto_shared(meat.left), self._onto_shared(meat.right))
         return float(trace)
 
-    def _trace_of_product(self, meat: BlockLowRank, other: "Inverse", reduced: _Reduced) -> float:
+    def _trace_of_product(self, meat: BlockLowRank, other: Inverse, reduced: _Reduced) -> float:
         """Each of C and C2 is K + G inv(A) G', which gives four terms for the blocks of B. With its part L R'
         of low rank come 2 tr(R'C B C2 L), for those blocks, and tr(R'C L R'C2 L)."""
         own, first_own, second_own, shared = reduced

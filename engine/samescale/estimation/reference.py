@@ -41,7 +41,7 @@ class Reference:
         self._of_block = np.array([self._survey.df([b]) for b in range(n_blocks)] if self._survey else [])
 
     @classmethod
-    def with_df(cls, df: float) -> "Reference":
+    def with_df(cls, df: float) -> Reference:
         """For the Wald and score tests of one block, where the df are known."""
         reference = cls(None)
         reference.df = df
@@ -66,7 +66,7 @@ class Reference:
         own = self._of_block[[*blocks]]
         return min(_hotelling_df(np.append(own, self._of_block.sum() - own.sum()), test_df), self.df)
 
-    def wald(self, test: "ChiSquare", df: float) -> "ChiSquare":
+    def wald(self, test: ChiSquare, df: float) -> ChiSquare:
         """For a statistic that inverts the estimated variance, X2 (df - k + 1) / (df k) is F(k, df - k + 1)
         (Korn & Graubard, 1990)."""
         if math.isinf(df) or not test.valid:
@@ -76,7 +76,7 @@ class Reference:
         left = df - test.df + 1
         return replace(test, p=float(fdtrc(test.df, left, test.chi2 * left / (df * test.df))))
 
-    def scaled(self, test: "ChiSquare", effective_df: float | None = None) -> "ChiSquare":
+    def scaled(self, test: ChiSquare, effective_df: float | None = None) -> ChiSquare:
         """For one that is divided by a mean design effect, X2 / k is F(k, k df) (Thomas & Rao, 1987). Where
         the design effects are uneven and the statistic was not shifted for that, its `effective_df` stands for
         k in F."""
@@ -131,6 +131,6 @@ def _hotelling_df(sides: Array, test_df: int) -> float:
     return _satterthwaite_df(sides) * ((q + 1) / (q + len(sides) - 1))
 
 
-def _not_made(test: "ChiSquare", df: float) -> "ChiSquare":
+def _not_made(test: ChiSquare, df: float) -> ChiSquare:
     reason = f"it has {test.df} degrees of freedom, and the survey design only {math.floor(df)}"
     return replace(test, p=math.nan, reason=reason)

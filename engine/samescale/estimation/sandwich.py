@@ -62,9 +62,9 @@ class Totals:
     own: Array  # the block's own clusters, as the caller reduced them
     centres: Array  # (its own strata, P)
     shared: Array  # (shared clusters and strata, P)
-    corrected: "Totals | None" = None  # the same for tests, if that was asked for and there are clusters
+    corrected: Totals | None = None  # the same for tests, if that was asked for and there are clusters
 
-    def through(self, chain: Array) -> "Totals":
+    def through(self, chain: Array) -> Totals:
         """For the scores times `chain` (P, Q), from totals that were reduced by `cross_product`."""
         return Totals(
             own=chain.T @ self.own @ chain,
@@ -190,7 +190,7 @@ class Sampling:
         return self._terms.signs
 
     @cached_property
-    def _terms(self) -> "_Terms":
+    def _terms(self) -> _Terms:
         return _Terms(self.survey)
 
 

@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
 
 from samescale.arrays import Array
 from samescale.estimation.cells import Aspect, Cell, Trial, trials
@@ -14,8 +13,6 @@ from samescale.estimation.gaps import ItemCurves
 from samescale.estimation.records import SearchStep
 from samescale.model.parameters import BIAS_KINDS
 from samescale.model.table import FreedBy, ParameterTable
-
-AnyFit = TypeVar("AnyFit", bound=Fit)
 
 # Rival explanations whose statistics differ by less than this are about equally well supported.
 TOO_CLOSE = 2.0
@@ -46,14 +43,14 @@ class Move:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Path(Generic[AnyFit]):
+class Path[AnyFit: Fit]:
     moves: tuple[Move, ...]
     final: AnyFit
     unresolved: tuple[Trial, ...]  # biased in the final fit, but not freed
 
 
 @dataclass(eq=False, kw_only=True)
-class Search(ABC, Generic[AnyFit]):
+class Search[AnyFit: Fit](ABC):
     """A method says how it refits a table, and what its items' curves are."""
 
     aspects: tuple[Aspect, ...]

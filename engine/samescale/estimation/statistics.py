@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
+lazy from scipy.optimize import brentq  # slow to import, and only mixed items need it
 
 from samescale.arrays import Array, chunks
 from samescale.estimation.polychoric import FAR, FEWEST_CASES, LIMIT, ROUNDED_AWAY, density, polychorics
@@ -50,7 +51,7 @@ class _Continuous:
     influence: Array  # (people, 2) on the mean and the variance
 
     @classmethod
-    def of(cls, scores: Array, weights: Array) -> "_Continuous":
+    def of(cls, scores: Array, weights: Array) -> _Continuous:
         """The margins' information is their scores' cross-product, as for the correlations."""
         weights = weights * ~np.isnan(scores)
         if not weights.any():
@@ -138,8 +139,6 @@ def statistics(answers: Answers, n_thresholds: Array, weights: Array | None) -> 
 
 def _root(score: Callable[[float], Array], weights: Array) -> float | None:
     """The correlation at which the weighted scores sum to 0, if there is one."""
-    from scipy.optimize import brentq  # slow to import, and only mixed items need it
-
     if len(weights) < FEWEST_CASES:
         return None
     for limit in 0.95, LIMIT:

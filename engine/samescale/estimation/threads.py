@@ -4,10 +4,9 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import cache
 from threading import Event
-from typing import Generic, TypeVar
 
 import numpy as np
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the controller looks for it)
@@ -15,12 +14,11 @@ from threadpoolctl import ThreadpoolController
 
 from samescale.progress import checkpoint, watched
 
-Item = TypeVar("Item")
-Value = TypeVar("Value")
-
 # Below this many array cells for each item, threads lose more in waiting for the interpreter than they save.
 HEAVY = 200_000
 MANY_ANSWERS = 50_000  # and below this many, so do methods that run side by side
+
+_in_pool = ContextVar("in_pool", default=False)
 
 
 @cache
@@ -44,16 +42,22 @@ def numerics() -> Iterator[None]:
         yield
 
 
-def each(function: Callable[[Item], Value], items: Sequence[Item], cells: float) -> list[Value]:
-    """Map in order; in parallel if the work, about `cells` array cells in all, is heavy. Must not nest."""
+def each[Item, Value](function: Callable[[Item], Value], items: Sequence[Item], cells: float) -> list[Value]:
+    """Map in order; in parallel if the work, about `cells` array cells in all, is heavy.
+
+    Inside another parallel map it is serial, for the pool's threads would all wait for each other."""
 
     def step(item: Item) -> Value:
         checkpoint()
         return function(item)
 
-    if cells < HEAVY * len(items) or len(items) < 2:
+    def pooled_step(item: Item) -> Value:
+        _in_pool.set(True)
+        return step(item)
+
+    if cells < HEAVY * len(items) or len(items) < 2 or _in_pool.get():
         return list(map(step, items))
-    futures = [_pool().submit(copy_context().run, step, item) for item in items]
+    futures = [_pool().submit(copy_context().run, pooled_step, item) for item in items]
     try:
         return [future.result() for future in futures]
     finally:
@@ -61,7 +65,7 @@ def each(function: Callable[[Item], Value], items: Sequence[Item], cells: float)
             future.cancel()
 
 
-class _Started(Generic[Value]):
+class _Started[Value]:
     """Work in another thread. Its steps are announced only once somebody waits for it."""
 
     def __init__(self, work: Callable[[], Value], pool: ThreadPoolExecutor, stop: Event) -> None:
@@ -84,7 +88,9 @@ class _Started(Generic[Value]):
 
 
 @contextmanager
-def side_by_side(works: Sequence[Callable[[], Value]], cells: int) -> Iterator[Sequence[Callable[[], Value]]]:
+def side_by_side[Value](
+    works: Sequence[Callable[[], Value]], cells: int
+) -> Iterator[Sequence[Callable[[], Value]]]:
     """What gives each work's outcome. With many `cells`, those after the first are started at once, one after
     another in a second thread, and stopped when the block is left."""
     if cells < MANY_ANSWERS or len(works) < 2 or os.cpu_count() == 1:

@@ -96,7 +96,7 @@ class Ties:
         taken[blocks, :, positions] = 0
         return self._summed(taken, axis=2)
 
-    def total(self, matrices: Array, other: "Ties") -> Array:
+    def total(self, matrices: Array, other: Ties) -> Array:
         """(blocks, P, P) -> (shared parameters, the other's), summed over the blocks."""
         total, is_whole = np.zeros(matrices.shape[1:]), self._tied_everywhere & other._tied_everywhere
         for matrix, whole, rows, columns in zip(matrices, is_whole, self.is_tied, other.is_tied):

@@ -5,13 +5,11 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from samescale.arrays import Array
-
-Value = TypeVar("Value")
 
 MOST_KEPT = 100e6  # bytes
 
@@ -24,21 +22,21 @@ class Memory:
         self._entries: OrderedDict[Hashable, Any] = OrderedDict()
         self._lock = Lock()
 
-    def groundwork(self, bytes_needed: float) -> "Memory":
+    def groundwork(self, bytes_needed: float) -> Memory:
         """For the models that every choice of free parameters shares. They hold matrices, so few are kept, and
         none of a large analysis."""
         return self._groundwork if bytes_needed <= MOST_KEPT else Memory(0)
 
     @cached_property
-    def _groundwork(self) -> "Memory":
+    def _groundwork(self) -> Memory:
         return Memory(self._size // 4)
 
     @cached_property
-    def sample(self) -> "Memory":
+    def sample(self) -> Memory:
         """For the latest sample alone."""
         return Memory(min(self._size, 1))
 
-    def recall(self, options: Hashable, arrays: Iterable[Array], compute: Callable[[], Value]) -> Value:
+    def recall[Value](self, options: Hashable, arrays: Iterable[Array], compute: Callable[[], Value]) -> Value:
         if not self._size:
             return compute()
         digest = hashlib.sha256()

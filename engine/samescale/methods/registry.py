@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Generic
+from typing import Any
 
-from samescale.analysis import Cfa, Criteria, Exploration, Irt, Moderation, Options
+from samescale.analysis import Cfa, Criteria, Exploration, Irt, MethodOptions, Moderation
 from samescale.data.description import Description
 from samescale.data.sample import Sample
 from samescale.messages import Severity
@@ -19,7 +19,7 @@ from samescale.methods.moderation.run import run_moderation
 
 
 @dataclass(frozen=True, kw_only=True)
-class Method(Generic[Options]):
+class Method[Options: MethodOptions]:
     """`run` raises UnsuitableData if the method cannot handle the sample."""
 
     options: type[Options]

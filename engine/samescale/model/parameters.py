@@ -104,7 +104,7 @@ class Parameters:
         return mask
 
     @cached_property
-    def upper(self) -> "UpperLevel":
+    def upper(self) -> UpperLevel:
         """The second-order part as a model of its own, whose items are the `lower` factors."""
         item, factor = ({old: new for new, old in enumerate(own.tolist())} for own in (self.lower, self.higher))
         sources: dict[Kind, dict[tuple[int, int], int]] = {kind: {} for kind in UPPER_KINDS}

@@ -83,7 +83,7 @@ class ParameterTable:
         return replace(self, fixed=np.where(rows, values, self.fixed))
 
     @property
-    def upper(self) -> "ParameterTable":
+    def upper(self) -> ParameterTable:
         """The second-order part, in which first-order factors are the items."""
         parameters, columns = self.parameters.upper
         return ParameterTable(
@@ -95,7 +95,7 @@ class ParameterTable:
             freed_by=self.freed_by[:, columns],
         )
 
-    def with_upper(self, upper: "ParameterTable") -> Self:
+    def with_upper(self, upper: ParameterTable) -> Self:
         labels, fixed, freed_by = self.labels.copy(), self.fixed.copy(), self.freed_by.copy()
         columns = self.parameters.upper.columns
         labels[:, columns] = np.where(upper.labels == OWN, OWN, columns)

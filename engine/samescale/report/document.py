@@ -112,7 +112,7 @@ class Notices:
 class Figure:
     title: str
     size: tuple[float, float]  # inches
-    draw: "Callable[[matplotlib.figure.Figure], None]"
+    draw: Callable[[matplotlib.figure.Figure], None]
     note: str = ""
     detail: bool = False
     label: str = ""  # such as "Figure 2"
@@ -174,13 +174,13 @@ class Table:
 
         return sum(max(map(n_lines, row, widths)) for row in self.texts) <= UNBROKEN_LINES
 
-    def without_empty_columns(self) -> "Table":
+    def without_empty_columns(self) -> Table:
         kept = [
             c for c in range(len(self.columns)) if any(exists(row[c]) and row[c] != "" for row in self.rows)
         ]
         return self._with_columns(kept) if self.rows else self
 
-    def _with_columns(self, chosen: Sequence[int]) -> "Table":
+    def _with_columns(self, chosen: Sequence[int]) -> Table:
         return replace(
             self,
             columns=[self.columns[c] for c in chosen],
@@ -192,7 +192,7 @@ class Table:
             },
         )
 
-    def for_print(self) -> "Table":
+    def for_print(self) -> Table:
         """With two-line cells on one line, where all of them are short."""
         longest = max((len(cell) for row in self.texts for cell in row if "\n" in cell), default=0)
         if not 0 < longest <= SHORT_CELL:
@@ -201,7 +201,7 @@ class Table:
             self, rows=[[c.replace("\n", "; ") if isinstance(c, str) else c for c in row] for row in self.rows]
         )
 
-    def parts(self, most: int = 14) -> Iterator["Table"]:
+    def parts(self, most: int = 14) -> Iterator[Table]:
         """The table in pieces narrow enough for a page, each with the leading text columns."""
         lead = next((index for index, column in enumerate(self.columns) if not column.is_text), 1)
         if len(self.columns) <= most:

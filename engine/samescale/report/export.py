@@ -1,20 +1,21 @@
 """Writing results to files. Each format's libraries are loaded only when it is asked for."""
 
-import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 
 from samescale.files import read_bytes, refuse_overwriting_data, write_atomically
 from samescale.messages import InputError, listing
 from samescale.progress import checkpoint
 from samescale.results import Results
+lazy from samescale.data.files.source import Source
+lazy from samescale.report.contents import build, report
+lazy from samescale.report.figures.canvas import figure_bytes
+lazy from samescale.report.writers import excel, pdf, r_script, results_json, word
 
-_REPORTS = {".pdf": "pdf", ".docx": "word"}
-_OTHERS = {".xlsx": "excel", ".r": "r_script", ".json": "results_json"}
+_REPORTS = {".pdf": lambda: pdf.render, ".docx": lambda: word.render}
+_OTHERS = {".xlsx": lambda: excel.render, ".r": lambda: r_script.render, ".json": lambda: results_json.render}
 
 
 def check_format(path: Path) -> None:
@@ -37,13 +38,11 @@ def export(results: Results | Mapping[str, Results], path: str | Path) -> list[P
         raise InputError("There are no results to export.")
     suffix = path.suffix.lower()
     if suffix in _REPORTS:
-        from samescale.report.contents import report
-
-        _write(path, next(iter(analyses.values())), lambda: _writer(_REPORTS[suffix]).render(*report(analyses)))
+        _write(path, next(iter(analyses.values())), lambda: _REPORTS[suffix]()(*report(analyses)))
         return [path]
     paths = [path.with_stem(f"{path.stem}{ending}") for ending in endings(list(analyses))]
     for own, each in zip(paths, analyses.values()):
-        _write(own, each, partial(_writer(_OTHERS[suffix]).render, each))
+        _write(own, each, partial(_OTHERS[suffix](), each))
     return paths
 
 
@@ -52,10 +51,6 @@ def endings(names: Sequence[str]) -> list[str]:
     if len(names) == 1:
         return [""]
     return [f"-{number}-{file_name(name)}" for number, name in enumerate(names, 1)]
-
-
-def _writer(name: str) -> ModuleType:
-    return import_module(f"samescale.report.writers.{name}")
 
 
 def _write(path: Path, results: Results, render: Callable[[], bytes]) -> None:
@@ -70,16 +65,13 @@ def _write(path: Path, results: Results, render: Callable[[], bytes]) -> None:
 
 def _refuse_other_workbooks(path: Path) -> None:
     """Only an earlier export may be replaced: any other workbook may be somebody's data."""
-    from samescale.data.files.source import Source
-    from samescale.report.writers.excel import is_export
-
-    if not (os.path.isfile(path) and (content := read_bytes(path))):
+    if not (path.is_file() and (content := read_bytes(path))):
         return
     try:
         sheets = Source(path.name, content).sheet_names()
     except InputError:
         sheets = ()
-    if not is_export(sheets):
+    if not excel.is_export(sheets):
         raise InputError(
             f'"{path}" is no export of SameScale and may hold data, so it is not replaced. Choose another '
             "name, or delete it first."
@@ -92,9 +84,6 @@ def file_name(title: str) -> str:
 
 def export_figures(results: Results, folder: str | Path, suffix: str = "png") -> list[Path]:
     """Save every figure, the detailed ones too, as png (300 dpi), svg or pdf."""
-    from samescale.report.contents import build
-    from samescale.report.figures.canvas import figure_bytes
-
     try:
         Path(folder).mkdir(parents=True, exist_ok=True)
     except OSError as fault:

@@ -1,6 +1,5 @@
 """Short display names for items whose headers are whole questions, or name only the first occasion."""
 
-import os
 import re
 import textwrap
 from collections import Counter
@@ -8,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from samescale.proposals import n_shared
 from samescale.report.document import Block, Table
 from samescale.results import Results
 
@@ -29,9 +29,7 @@ def short_names(names: Sequence[str], longest: int = LONGEST) -> dict[str, str]:
     """Long names lose the opening that they share with another, then their end; all stay distinct."""
 
     def shorten(name: str, opening: str, mark: str) -> str:
-        shared = max(
-            (os.path.commonprefix([name, other]) for other in names if other != name), key=len, default=""
-        )
+        shared = name[: max((n_shared(name, other) for other in names if other != name), default=0)]
         match = re.match(opening, shared) if len(name) > longest else None
         return clipped(
             mark + name[match.end() :].strip("[] ") if match and name[match.end() :] else name, longest

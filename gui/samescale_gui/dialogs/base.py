@@ -52,5 +52,5 @@ class Dialog(QDialog):
 
 
 class AnalysisDialog(Dialog):
-    def applied_to(self, analysis: "Analysis") -> "Analysis":
+    def applied_to(self, analysis: Analysis) -> Analysis:
         raise NotImplementedError

@@ -62,7 +62,7 @@ class Cases:
         occasion, position = divmod(case, len(self.rows))
         return self.columns[item][occasion], int(self.rows[position])
 
-    def values(self, item: str) -> "Values":
+    def values(self, item: str) -> Values:
         return Values.of(
             [self.table.column(name, "model.factors").take(self.rows) for name in self.columns[item]]
         )

@@ -129,7 +129,7 @@ def read_block(sheet: calamine.CalamineSheet) -> tuple[Array, int]:
         return np.empty((0, 0), dtype=object), 0
     block = np.empty((sheet.end[0] + 1, sheet.width), dtype=object)
     rows = sheet.iter_rows(preserve_errors=True, empty_as_none=True)
-    for chunk in chunks(*block.shape, cells=20_000):
+    for chunk in chunks(len(block), block.shape[1], cells=20_000):
         checkpoint()
         block[chunk] = list(islice(rows, chunk.stop - chunk.start))
     return block, sheet.start[1]

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy import pyreadstat
 
 from samescale.analysis import Data
 from samescale.arrays import Array
@@ -60,8 +61,6 @@ def read_labelled(content: bytes, suffix: str, options: Data) -> Table:
 
 
 def _read(content: bytes, suffix: str, encoding: str | None) -> tuple[pd.DataFrame, Any]:
-    import pyreadstat
-
     check_file_size(len(content))
     if b"ENCRYPTED" in content[:20]:
         raise InputError("The file is password-protected. Save a copy without the password.", "data.file")
@@ -83,7 +82,7 @@ def _read(content: bytes, suffix: str, encoding: str | None) -> tuple[pd.DataFra
                 "columns. Save a copy with only the data that you need."
             )
         return frame, about
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as fault:
         if "allocate memory" in str(fault):  # as ReadStat reports it

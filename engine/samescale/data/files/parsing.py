@@ -19,7 +19,8 @@ from samescale.progress import checkpoint
 
 MOST_LABELS = 1000  # a column of more distinct fractions holds measurements
 # Short cells are parsed fastest as eight bytes each. pandas' "category" would turn 1.10 into 1.1.
-_SHORT = np.dtype("S8")
+_SHORT_BYTES = 8
+_SHORT = np.dtype(f"S{_SHORT_BYTES}")
 _CODE_LINE = re.compile(r"\n(?:0\d+|-?\d{16,})\n", re.ASCII)
 _PLAIN = {mark: re.compile(rf"[+-]?\d*[{mark}]?\d*", re.ASCII) for mark in ".,"}
 
@@ -46,7 +47,7 @@ def parse(
     types: dict[int, Any] = {}
     for index, (column, sample) in enumerate(zip(first_columns, samples)):
         if len(sample) <= (len(column) - column.count("")) / 2:
-            short = sample and all(len(cell.encode()) < _SHORT.itemsize for cell in sample)
+            short = sample and all(len(cell.encode()) < _SHORT_BYTES for cell in sample)
             types[index] = _SHORT if short else object
         elif _needs_spelling(sample, dialect.point):
             types[index] = object
@@ -93,7 +94,7 @@ def _needs_spelling(sample: set[str], point: str) -> bool:
 
 def _is_incomplete(values: Array, parsed_as: object, sample: set[str]) -> bool:
     if parsed_as is _SHORT:  # a cell that fills the last byte may have been cut
-        return bool(np.ascontiguousarray(values).view(np.uint8)[_SHORT.itemsize - 1 :: _SHORT.itemsize].any())
+        return bool(np.ascontiguousarray(values).view(np.uint8)[_SHORT_BYTES - 1 :: _SHORT_BYTES].any())
     return parsed_as is None and len(values) > 0 and _lost_spelling(values, sample)
 
 

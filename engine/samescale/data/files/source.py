@@ -1,21 +1,21 @@
 """The one reader that the window, the command line and the API share."""
 
 import hashlib
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from samescale.analysis import Data
 from samescale.data.files import cells
 from samescale.files import legible, read_bytes
 from samescale.messages import InputError
 from samescale.progress import checkpoint
-
-if TYPE_CHECKING:
-    from samescale.data.files.table import Table
+lazy from samescale.data.files.delimited import read_delimited
+lazy from samescale.data.files.labelled import read_labelled
+lazy from samescale.data.files.table import Table, check_file_size
+lazy from samescale.data.files.workbook import open_workbook, read_workbook
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 LABELLED = (".sav", ".zsav", ".dta")
@@ -35,9 +35,7 @@ class Source:
     def load(cls, path: str | Path) -> Self:
         if not path:
             raise InputError("No data file is named.", "data.file")
-        from samescale.data.files.table import check_file_size
-
-        if os.path.isfile(path):
+        if Path(path).is_file():
             check_file_size(Path(path).stat().st_size)
         return cls(cells.tidy(legible(Path(path).name)), read_bytes(Path(path), "data.file"))
 
@@ -59,23 +57,15 @@ class Source:
         return self._suffix in LABELLED and not self.is_workbook
 
     def sheet_names(self) -> tuple[str, ...]:
-        from samescale.data.files.workbook import open_workbook
-
         return tuple(sheet.name for sheet in open_workbook(self.content)[1]) if self.is_workbook else ()
 
-    def read(self, options: Data, wanted: Sequence[str] = ()) -> "Table":
+    def read(self, options: Data, wanted: Sequence[str] = ()) -> Table:
         """`wanted` names columns that help to find the sheet and the header row."""
         checkpoint(f"Reading {self.name}")
         if self.is_workbook:
-            from samescale.data.files.workbook import read_workbook
-
             return read_workbook(self.content, options, wanted)
         if options.sheets:
             raise InputError(f'"{self.name}" is not a workbook, so it has no sheets.', "data.sheets")
         if self.is_labelled:
-            from samescale.data.files.labelled import read_labelled
-
             return read_labelled(self.content, self._suffix, options)
-        from samescale.data.files.delimited import read_delimited
-
         return read_delimited(self.content, options, wanted)

@@ -118,7 +118,7 @@ class Column:
 
     def raw(self) -> Array:
         """The cells as Python objects, the inverse of `of`."""
-        values = np.where(np.isnan(self.numbers), None, self.numbers.astype(object))  # type: ignore[call-overload]
+        values = np.where(np.isnan(self.numbers), None, self.numbers.astype(object))
         return np.where(self.codes >= 0, np.array([*self.texts, ""], dtype=object)[self.codes], values)
 
     @cached_property

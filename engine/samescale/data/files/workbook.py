@@ -88,7 +88,7 @@ def _reading() -> Iterator[None]:
         yield
     except calamine.PasswordError:
         raise InputError(LOCKED, "data.file") from None
-    except (InputError, Cancelled, KeyboardInterrupt, MemoryError):
+    except InputError, Cancelled, KeyboardInterrupt, MemoryError:
         raise
     except BaseException as fault:  # the reader's panics do not derive from Exception
         raise InputError(

@@ -69,7 +69,7 @@ class XlsxBook:
             grid = grid.with_cells(Placed(rows, columns, np.array([UNCALCULATED] * len(rows), dtype=object)))
         return grid, survey.merges
 
-    def _read_scattered(self, name: str, sheet: "_SheetXml") -> Grid:
+    def _read_scattered(self, name: str, sheet: _SheetXml) -> Grid:
         """From a copy of the workbook in which this sheet is a list of its cells."""
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as copy:

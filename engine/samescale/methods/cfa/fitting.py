@@ -80,7 +80,7 @@ class Fitter:
         self._fits = {name: own for name, own in self._fits.items() if own.ties.key != key}
         self._doubted.add(key)
 
-    def branch(self) -> "Fitter":
+    def branch(self) -> Fitter:
         """With the models fitted so far; those that it fits from now on stay its own."""
         return replace(self, _fits=dict(self._fits), _optima=dict(self._optima), _doubted=set(self._doubted))
 

@@ -38,7 +38,7 @@ class Jacobian:
         """(blocks, P, k) J'X, from each block's X (Q, k)."""
         return np.array([chain @ own for chain, own in zip(self.chains, columns)])
 
-    def around(self, middle: Callable[[int], Array], other: "Jacobian") -> Array:
+    def around(self, middle: Callable[[int], Array], other: Jacobian) -> Array:
         """(blocks, P, P) J' M times the other's J, given each block's M (Q, Q). A block at a time stays in the
         processor's cache."""
         size, n_effective = self.chains[0].shape
@@ -50,7 +50,7 @@ class Jacobian:
         each(fill, range(len(products)), len(products) * n_effective**2)
         return products
 
-    def products(self, other: "Jacobian") -> Array:
+    def products(self, other: Jacobian) -> Array:
         """(blocks, P, P) Delta' times the other's Delta."""
 
         def middle(b: int) -> Array:

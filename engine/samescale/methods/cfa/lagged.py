@@ -43,7 +43,7 @@ class Information(NamedTuple):
     ll: Array
 
 
-class Undetermined(np.linalg.LinAlgError):
+class Undetermined(np.linalg.LinAlgError):  # type: ignore[misc]
     def __init__(self, position: int) -> None:
         self.position = position  # of the first lagged covariance that the information does not determine
 

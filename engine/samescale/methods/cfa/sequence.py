@@ -69,7 +69,7 @@ class Row:
     fit: CfaFit
     series: Series = Series.STATED
     step: Step | None = None
-    previous: "Row | None" = None
+    previous: Row | None = None
 
     @property
     def name(self) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -20,8 +20,6 @@ from samescale.methods.cfa.structure import Matrices, Structure
 from samescale.model.empty_categories import EmptyCategories
 from samescale.model.parameters import AS_ITEM, Kind
 from samescale.model.table import ParameterTable
-
-Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -104,7 +102,7 @@ class CfaFit(Fit):
         return contrast, float(np.sqrt(jacobian @ self.covariance.take(slots) @ jacobian))
 
     @cached_property
-    def upper(self) -> "UpperFit":
+    def upper(self) -> UpperFit:
         table = self.table.upper
         return UpperFit(
             hypothesis=self.hypothesis.upper,
@@ -124,7 +122,7 @@ class CfaFit(Fit):
         for name in "_observed_tests", "upper":
             vars(self).pop(name, None)
 
-    def level_of(self, kind: Kind) -> tuple["CfaFit", Kind]:
+    def level_of(self, kind: Kind) -> tuple[CfaFit, Kind]:
         """The fit in which parameters of this kind belong to items, and their kind there."""
         return (self.upper, AS_ITEM[kind]) if kind in AS_ITEM else (self, kind)
 
@@ -179,7 +177,7 @@ class CfaFit(Fit):
             return ChiSquare.unavailable(df, NOT_IDENTIFIED)
         return self.once(free.ties.key, lambda: self.estimator.scaled_difference(self.layout.block, self, free))
 
-    def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+    def once[Value](self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """What follows from the model alone, whoever freed its parameters."""
         if key not in self._known:
             self._known[key] = compute()

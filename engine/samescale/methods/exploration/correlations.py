@@ -53,7 +53,7 @@ class Correlations:
         )
 
     @classmethod
-    def pooled(cls, groups: Sequence["Correlations"]) -> Self:
+    def pooled(cls, groups: Sequence[Correlations]) -> Self:
         """Within the groups, so that differences between their means make no factor."""
         pairs, sizes = np.array([own.pairs for own in groups]), [own.n for own in groups]
         return cls(

@@ -45,7 +45,7 @@ FALLING = -1.0  # an item's intercepts fall as its thresholds rise
 class GradedFit(Fit):
     likelihood: Likelihood
     sampling: Sampling
-    parent: "GradedFit | None" = None  # of a fit that has dropped its state, and so has no curvature
+    parent: GradedFit | None = None  # of a fit that has dropped its state, and so has no curvature
     n_parameters: int  # those beside empty categories too: they are estimated, at the edge of their range
 
     @property

@@ -51,7 +51,7 @@ class Items:
             (intercepts[:, self.inner] > intercepts[:, self.inner + 1]).all() and (values[:, SD] > 0).all()
         )
 
-    def curves(self, values: Array, z: Array) -> "Curves":
+    def curves(self, values: Array, z: Array) -> Curves:
         """For (..., P) values, at (nodes) points of each group's own standardised trait."""
         slopes = values[..., self.slopes][..., self.of_threshold]
         intercepts = values[..., self.intercepts] + slopes * values[..., MEAN, None]

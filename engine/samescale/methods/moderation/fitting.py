@@ -81,7 +81,7 @@ class Calibration:
         columns = columns[self.estimable[cell.item, columns]]
         return np.concatenate([likelihood.slots[own[cell.item], columns] for own in rows])
 
-    def fit(self, cells: frozenset[Cell], start: Array, parent: "Fit | None" = None) -> "Fit":
+    def fit(self, cells: frozenset[Cell], start: Array, parent: Fit | None = None) -> Fit:
         """A `parent`'s information gives the first steps."""
         likelihood = self.likelihood
         free = likelihood.always_free(self.estimable)
@@ -152,7 +152,7 @@ class Fit:
     loglik: float
     converged: bool
 
-    def with_cells(self, cells: frozenset[Cell]) -> "Fit":
+    def with_cells(self, cells: frozenset[Cell]) -> Fit:
         return self.calibration.fit(cells, self.values, self)
 
     @cached_property
@@ -215,7 +215,7 @@ class Fit:
     def by_design(self, test: ChiSquare, cell: Cell) -> ChiSquare:
         return self.calibration.sampling.reference.wald(test, self.calibration.design_df[cell.covariate])
 
-    def against(self, free: "Fit") -> ChiSquare:
+    def against(self, free: Fit) -> ChiSquare:
         """The likelihood ratio, scaled by (C_free - C_restricted) B (Satorra, 2000). Under a survey design it
         is shifted too."""
         df = free.ties.n_free - self.ties.n_free

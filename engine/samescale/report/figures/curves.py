@@ -108,7 +108,7 @@ def curve_figure(
         list(dict.fromkeys(g for panel in panels for g in panel.departing[:MOST_NAMED])) if by_panel else named
     )
 
-    def draw(canvas: "matplotlib.figure.Figure") -> None:
+    def draw(canvas: matplotlib.figure.Figure) -> None:
         handles = {}
         for index, panel in enumerate(panels):
             axes = canvas.add_subplot(n_rows, n_columns, index + 1)

@@ -31,7 +31,7 @@ class Row(NamedTuple):
         return self.difference.mean if self.difference else 0.0
 
 
-def _draw_rows(axes: "matplotlib.axes.Axes", rows: Sequence[Row], size: float, sensitivity: bool) -> None:
+def _draw_rows(axes: matplotlib.axes.Axes, rows: Sequence[Row], size: float, sensitivity: bool) -> None:
     axes.axvline(0, color=GREY, linewidth=0.8)
     for position, (_, finding, row) in enumerate(rows):
         y = position - BELOW / 2 if sensitivity and row else position
@@ -45,7 +45,7 @@ def _draw_rows(axes: "matplotlib.axes.Axes", rows: Sequence[Row], size: float, s
 
 
 def _draw_alternatives(
-    axes: "matplotlib.axes.Axes", finding: Finding, row: Difference, y: float, size: float
+    axes: matplotlib.axes.Axes, finding: Finding, row: Difference, y: float, size: float
 ) -> None:
     span = row.lowest_without_one, row.highest_without_one
     axes.hlines(y, *span, color="C4", linewidth=0.8 * size, label="Any one anchor freed", capstyle="projecting")
@@ -95,7 +95,7 @@ def difference_figure(names: Names, *, sensitivity: bool = False) -> Figure | No
     rows_height = max(len(panels[0]), 2) * _row_height(len(panels[0]) * n_rows, sensitivity)
     height = min(margin + n_rows * (title_height + rows_height), MAX_HEIGHT)
 
-    def draw(canvas: "matplotlib.figure.Figure") -> None:
+    def draw(canvas: matplotlib.figure.Figure) -> None:
         for index, rows in enumerate(panels):
             axes = canvas.add_subplot(n_rows, n_columns, index + 1)
             _draw_rows(axes, rows, 5 if len(rows) <= 8 else 3.2, sensitivity)
@@ -133,7 +133,7 @@ def change_figure(names: Names) -> Figure | None:
             for g, arm in enumerate(sample.arms[: len(DASHES)])
         ]
 
-    def draw(canvas: "matplotlib.figure.Figure") -> None:
+    def draw(canvas: matplotlib.figure.Figure) -> None:
         axes = canvas.add_subplot()
         axes.axhline(0, color=GREY, linewidth=0.8)
         for k, (finding, label, units) in enumerate(lines):

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from matplotlib.ticker import MaxNLocator
 
 from samescale.findings.league import League
 from samescale.methods.irt.records import Scale
@@ -21,9 +22,7 @@ def league_figure(league: League, names: Names) -> Figure:
     height = min(1.0 + len(places) * (0.2 if len(places) <= 12 else 0.135), MAX_HEIGHT)
     size = 4.5 if len(places) <= 30 else 3.4
 
-    def draw(canvas: "matplotlib.figure.Figure") -> None:
-        from matplotlib.ticker import MaxNLocator
-
+    def draw(canvas: matplotlib.figure.Figure) -> None:
         means, ranks = canvas.subplots(1, 2, sharey=True)
         for axes in means, ranks:
             for row in rows[::2]:
@@ -64,7 +63,7 @@ def pair_figure(league: League, names: Names) -> Figure:
     side = min(1.4 + 0.15 * max(n_groups, 12), WIDTH)
     cell = (side - 0.9) / n_groups * 72  # in points
 
-    def draw(canvas: "matplotlib.figure.Figure") -> None:
+    def draw(canvas: matplotlib.figure.Figure) -> None:
         axes = canvas.add_subplot()
         for value, marker, colour, size, label in (
             (1, "^", "C0", 0.6, "Higher"),
@@ -98,7 +97,7 @@ def deviation_figure(scale: Scale, names: Names) -> Figure:
         rmsd[cell], md[cell] = row.rmsd, row.md
     height = min(1.7 + 0.135 * len(groups), MAX_HEIGHT)
 
-    def draw(canvas: "matplotlib.figure.Figure") -> None:
+    def draw(canvas: matplotlib.figure.Figure) -> None:
         left, right = canvas.subplots(1, 2, sharey=True)
         edges = np.arange(len(scale.items) + 1) - 0.5, np.arange(len(groups) + 1) - 0.5
         limit = max(float(np.nanmax(np.abs(md))), 0.12)

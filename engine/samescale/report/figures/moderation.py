@@ -21,12 +21,12 @@ _BANDS = (
 )
 
 
-def _points(axes: "matplotlib.axes.Axes", series: Series, **style: Any) -> None:
+def _points(axes: matplotlib.axes.Axes, series: Series, **style: Any) -> None:
     margins = series.values - series.low, series.high - series.values
     axes.errorbar(series.at, series.values, np.nan_to_num(margins), linestyle="none", elinewidth=0.8, **style)
 
 
-def _course(axes: "matplotlib.axes.Axes", course: Course, label: str) -> None:
+def _course(axes: matplotlib.axes.Axes, course: Course, label: str) -> None:
     fitted = course.fitted
     ignoring: dict[str, Any] = {"color": "C1", "label": "Ignoring the bias"}
     axes.axhline(0, color=GREY, linewidth=0.5)
@@ -61,7 +61,7 @@ def trait_figure(title: str, panels: Sequence[tuple[str, Course]]) -> Figure:
     n_rows = -(-len(panels) // n_columns)
     allows_for_bias = any(course.ignoring_bias is not None for _, course in panels)
 
-    def draw(canvas: "matplotlib.figure.Figure") -> None:
+    def draw(canvas: matplotlib.figure.Figure) -> None:
         legend: dict[str, Any] = {}
         first_of: dict[str, Any] = {}
         for index, (factor, course) in enumerate(panels):
@@ -86,7 +86,7 @@ def item_figure(title: str, courses: Sequence[ItemCourse], names: Names) -> Figu
     """A linear model's lines end where they leave the item's range."""
     results = names.results
 
-    def draw(canvas: "matplotlib.figure.Figure") -> None:
+    def draw(canvas: matplotlib.figure.Figure) -> None:
         for row, course in enumerate(courses):
             left, right = (canvas.add_subplot(len(courses), 2, 2 * row + column) for column in (1, 2))
             low, high = results.description.ranges[results.sample.design.items.index(course.item)].tolist()

@@ -8,6 +8,8 @@ from itertools import combinations
 from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from matplotlib import rcParams
+lazy from matplotlib.patches import Ellipse, Rectangle
 
 from samescale.analysis import Model
 from samescale.report.document import Figure
@@ -51,7 +53,7 @@ def path_diagram(
         figures = {key: text for key, text in figures.items() if key[1] in model.indicators}
     layout = _Layout.of(factors, higher, on_right, shown, width=width, has_arcs=len(covarying) > 1)
 
-    def draw(canvas: "matplotlib.figure.Figure") -> None:
+    def draw(canvas: matplotlib.figure.Figure) -> None:
         canvas.set_layout_engine("none")
         axes = canvas.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(0, layout.height))
         axes.set_axis_off()
@@ -119,7 +121,7 @@ class _Columns:
     boxes_end: float
 
     @classmethod
-    def of(cls, *, has_higher: bool, has_right: bool, has_arcs: bool) -> "_Columns":
+    def of(cls, *, has_higher: bool, has_right: bool, has_arcs: bool) -> _Columns:
         if has_higher and has_right:
             return cls(higher=0.11, factors=0.34, radius=0.075, widest_box=0.17, boxes_end=0.69)
         if has_higher:
@@ -155,7 +157,7 @@ class _Layout:
         *,
         width: float,
         has_arcs: bool,
-    ) -> "_Layout":
+    ) -> _Layout:
         columns = _Columns.of(has_higher=bool(higher), has_right=bool(on_right), has_arcs=has_arcs)
         lower = [factor for members in higher.values() for factor in members]
         on_left = [name for name in dict.fromkeys([*lower, *factors]) if name not in on_right]
@@ -198,9 +200,7 @@ class _Layout:
 
 
 class _Pen:
-    def __init__(self, axes: "matplotlib.axes.Axes", layout: _Layout) -> None:
-        from matplotlib import rcParams
-
+    def __init__(self, axes: matplotlib.axes.Axes, layout: _Layout) -> None:
         self._axes, self._layout = axes, layout
         self._ink, self._paper = rcParams["text.color"], rcParams["figure.facecolor"]
 
@@ -223,8 +223,6 @@ class _Pen:
         return f"C{position + 1}" if position else ""
 
     def item(self, item: str, name: str, *, is_released: bool) -> None:
-        from matplotlib.patches import Rectangle
-
         layout, (left, right) = self._layout, self._layout.box
         colour, dashes = ("C1", "--") if is_released else (self._ink, "-")
         corner = left, layout.rows[item] - 0.38 * layout.row
@@ -238,8 +236,6 @@ class _Pen:
 
     def factor(self, name: str, *, is_released: bool = False) -> None:
         """A word is never broken: the font shrinks until the longest fits."""
-        from matplotlib.patches import Ellipse
-
         centre, (across, up) = self._layout.centres[name], self._layout.radii
         colour, dashes = ("C1", "--") if is_released else (self._own_colour(name) or "C0", "-")
         self._axes.add_artist(Ellipse(centre, 2 * across, 2 * up, fill=False, color=colour, ls=dashes, lw=1.2))

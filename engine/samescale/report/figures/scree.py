@@ -22,7 +22,7 @@ def scree_figure(found: ExplorationResults, names: Names) -> Figure:
     most = max(len(found.factors), *(own.parallel.suggested for own in found.groups))
     numbers = range(1, min(max(most + 4, 10), len(found.pooled.items)) + 1)
 
-    def draw(canvas: "matplotlib.figure.Figure") -> None:
+    def draw(canvas: matplotlib.figure.Figure) -> None:
         row = canvas.subplots(1, len(panels), sharey=True, squeeze=False)[0]
         for axes, (title, solution) in zip(row, panels.items()):
             for group in faint:

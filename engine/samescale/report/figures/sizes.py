@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+lazy from matplotlib.patches import Rectangle
 
 from samescale.arrays import Array
 from samescale.findings.words import signed
@@ -20,13 +21,13 @@ if TYPE_CHECKING:
 MAX_HEIGHT = 8.0
 
 
-def name_rows(axes: "matplotlib.axes.Axes", names: Sequence[str], height: float) -> None:
+def name_rows(axes: matplotlib.axes.Axes, names: Sequence[str], height: float) -> None:
     axes.set_yticks(range(len(names)), names, fontsize=min(8, 60 * height / len(names)))
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
 
 
-def legend(canvas: "matplotlib.figure.Figure") -> None:
+def legend(canvas: matplotlib.figure.Figure) -> None:
     entries = {
         label: handle for axes in canvas.axes for handle, label in zip(*axes.get_legend_handles_labels())
     }
@@ -49,9 +50,7 @@ def departure_figure(evidence: Sequence[Evidence], names: Names) -> Figure:
     of = f" of {evidence[0].factor}" if len(evidence) == 1 else ""
     height = min(1.6 + 0.145 * len(groups), MAX_HEIGHT)
 
-    def draw(canvas: "matplotlib.figure.Figure") -> None:
-        from matplotlib.patches import Rectangle
-
+    def draw(canvas: matplotlib.figure.Figure) -> None:
         axes = canvas.add_subplot()
         limit = max(float(np.abs(np.nan_to_num(grid)).max()), 0.3)
         edges = np.arange(len(items) + 1) - 0.5, np.arange(len(groups) + 1) - 0.5
@@ -89,7 +88,7 @@ def dot_figure(
 ) -> Figure:
     height = min(0.9 + 0.19 * len(items), MAX_HEIGHT)
 
-    def draw(canvas: "matplotlib.figure.Figure") -> None:
+    def draw(canvas: matplotlib.figure.Figure) -> None:
         axes = canvas.add_subplot()
         axes.axvline(0, color=GREY, linewidth=0.8)
         first, second = [*series.values(), np.zeros(len(items))][:2]
@@ -109,7 +108,7 @@ def distribution_figure(names: Names, items: Sequence[int], title: str) -> Figur
     n_columns = min(len(items), 5 if len(items) % 5 == 0 else 4)
     n_rows = -(-len(items) // n_columns)
 
-    def draw(canvas: "matplotlib.figure.Figure") -> None:
+    def draw(canvas: matplotlib.figure.Figure) -> None:
         for index, item in enumerate(items):
             axes = canvas.add_subplot(n_rows, n_columns, index + 1)
             values, shares = results.description.distributions[item]
@@ -141,7 +140,7 @@ def distribution_figure(names: Names, items: Sequence[int], title: str) -> Figur
 def person_fit_figure(scale: Scale, title: str, cutoff: float, names: Names) -> Figure:
     groups = list(names.groups.values())
 
-    def draw(canvas: "matplotlib.figure.Figure") -> None:
+    def draw(canvas: matplotlib.figure.Figure) -> None:
         axes, edges = canvas.add_subplot(), np.linspace(-5, 3, 33)
         members = (
             [scale.persons.group == g for g in range(len(groups))]

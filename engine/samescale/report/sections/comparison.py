@@ -119,4 +119,6 @@ def comparison_blocks(names: Names) -> Iterator[Block]:
     )
 
 
-SECTION = MethodSection(name="comparison", title="CFA and IRT", tab="CFA and IRT", blocks=comparison_blocks)
+SECTION: MethodSection = MethodSection(
+    name="comparison", title="CFA and IRT", tab="CFA and IRT", blocks=comparison_blocks
+)

@@ -38,7 +38,7 @@ def render(results: Results) -> bytes:
     try:
         _fill(book, results)
         book.save(content)
-    except (OSError, SerialisationError):
+    except OSError, SerialisationError:
         raise InputError(
             f'The workbook could not be put together in the folder for temporary files, "{gettempdir()}". Free '
             "some space on that disk. Any earlier file is unchanged."

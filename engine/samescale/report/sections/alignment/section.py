@@ -113,7 +113,7 @@ def results(names: Names) -> Iterator[Block]:
     yield table
 
 
-SECTION = MethodSection(
+SECTION: MethodSection = MethodSection(
     name="alignment",
     title="Alignment",
     tab="Alignment",

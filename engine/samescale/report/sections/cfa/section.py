@@ -110,7 +110,7 @@ def _effect_sizes(cfa: CfaResults, names: Names) -> Figure:
     )
 
 
-SECTION = MethodSection(
+SECTION: MethodSection = MethodSection(
     name="cfa",
     title="Confirmatory factor analysis",
     tab="CFA",

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
 
 from samescale.analysis import Analysis
 from samescale.editing import factor_count_remedy, with_explored_factors
@@ -20,10 +19,8 @@ from samescale.report.sections.method_section import MethodSection
 from samescale.report.sections.prose import spelled
 from samescale.results import Results
 
-Part = TypeVar("Part")
 
-
-def _if_explored(
+def _if_explored[Part](
     parts: Callable[[ExplorationResults, Names], Iterable[Part]],
 ) -> Callable[[Names], Iterable[Part]]:
     """`parts` gets the names of the explored items, which need not be the model's."""
@@ -136,7 +133,7 @@ def _r_code(results: Results) -> Iterable[str]:
     return exploration_code(found) if found else ()
 
 
-SECTION = MethodSection(
+SECTION: MethodSection = MethodSection(
     name="exploration",
     title="Exploratory factor analysis",
     tab="Exploration",

@@ -86,4 +86,4 @@ def _misfits(scale: Scale, names: Names) -> Table:
     return Table(f"People who misfit in {scale.name}", columns, rows, note, personal=True)
 
 
-SECTION = MethodSection(name="people", title="People", tab="People", blocks=people_blocks)
+SECTION: MethodSection = MethodSection(name="people", title="People", tab="People", blocks=people_blocks)

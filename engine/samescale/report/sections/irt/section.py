@@ -227,7 +227,7 @@ def _fit_tables(scale: Scale, names: Names) -> Iterator[Table]:
     )
 
 
-SECTION = MethodSection(
+SECTION: MethodSection = MethodSection(
     name="irt",
     title="Item response theory",
     tab="IRT",

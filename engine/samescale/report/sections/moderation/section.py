@@ -103,7 +103,7 @@ def moderation_blocks(names: Names) -> Iterator[Block]:
         yield from tables.detail_tables(scale, names)
 
 
-SECTION = MethodSection(
+SECTION: MethodSection = MethodSection(
     name="moderation",
     title="Invariance across the covariates",
     tab="Covariates",

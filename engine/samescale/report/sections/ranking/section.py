@@ -153,7 +153,7 @@ def results(names: Names) -> Iterator[Block]:
         yield Paragraph("The supplement ranks the groups on the other factors.")
 
 
-SECTION = MethodSection(
+SECTION: MethodSection = MethodSection(
     name="ranking",
     title="The ranking of the groups",
     tab="Ranking",
