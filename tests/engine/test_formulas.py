@@ -230,7 +230,7 @@ def test_c2_moments_and_sum_scores_by_enumeration(small_test):
     statistics = np.hstack(
         [patterns[:, items.of_threshold] >= items.rank[items.above], centred[:, first] * centred[:, second]]
     )
-    of_one_group = replace(curves, logits=curves.logits[None], widths=curves.widths[None])
+    of_one_group = replace(curves, odds_against=curves.odds_against[None], widths=curves.widths[None])
     (means,), (covariance,), _ = _moments(items, of_one_group, z, weights, centres[None])
     assert means == approx(chance @ statistics)
     assert covariance == approx(np.cov(statistics.T, aweights=chance, ddof=0))

@@ -13,6 +13,12 @@ from samescale.arrays import Array
 from samescale.model.parameters import Kind, Parameters
 
 MEAN, SD = -2, -1
+LONGEST_ODDS = 1e65
+
+
+def _finite_exp(exponents: Array) -> Array:
+    """Two of these multiply without overflow."""
+    return np.exp(exponents.clip(-350, 350))
 
 
 class Items:
@@ -52,12 +58,19 @@ class Items:
         )
 
     def curves(self, values: Array, z: Array) -> Curves:
-        """For (..., P) values, at (nodes) points of each group's own standardised trait."""
-        slopes = values[..., self.slopes][..., self.of_threshold]
-        intercepts = values[..., self.intercepts] + slopes * values[..., MEAN, None]
-        logits = (slopes * values[..., SD, None])[..., None] * z + intercepts[..., None]
+        """For (..., P) values, at (nodes) points of each group's own standardised trait.
+
+        The odds against passing a threshold are exp(-A z) exp(-D), for the effective slope A and intercept D,
+        so all of an item's thresholds share their exponentials."""
+        slopes = values[..., self.slopes]
+        intercepts = values[..., self.intercepts] + slopes[..., self.of_threshold] * values[..., MEAN, None]
+        by_item = _finite_exp(-(slopes * values[..., SD, None])[..., None] * z)
+        odds = by_item.take(self.of_threshold, axis=-2)
+        odds *= _finite_exp(-intercepts)[..., None]
         return Curves(
-            items=self, logits=logits, widths=intercepts[..., self.inner] - intercepts[..., self.inner + 1]
+            items=self,
+            odds_against=odds.clip(1 / LONGEST_ODDS, LONGEST_ODDS, out=odds),
+            widths=intercepts[..., self.inner] - intercepts[..., self.inner + 1],
         )
 
     def chain(self, values: Array) -> Array:
@@ -85,16 +98,12 @@ class Curves:
     """Response curves. Arrays are (..., thresholds or categories, nodes)."""
 
     items: Items
-    logits: Array
+    odds_against: Array  # (1 - F_t) / F_t
     widths: Array  # (..., inner) d_t - d_t+1
 
     @cached_property
-    def _odds_against(self) -> Array:
-        return np.exp(-np.clip(self.logits, -150, 150))
-
-    @cached_property
     def boundaries(self) -> Array:
-        return 1 / (1 + self._odds_against)
+        return 1 / (1 + self.odds_against)
 
     @cached_property
     def densities(self) -> Array:
@@ -103,7 +112,7 @@ class Curves:
     @cached_property
     def probabilities(self) -> Array:
         """F_t - F_t+1 = F_t (1 - F_t+1) (1 - exp(-width)), which loses no precision in the tails."""
-        items, odds = self.items, self._odds_against
+        items, odds = self.items, self.odds_against
         table = np.ones((*odds.shape[:-2], len(items.rank), odds.shape[-1]))
         table[..., items.above, :] = self.boundaries
         table[..., items.below, :] *= odds * self.boundaries
