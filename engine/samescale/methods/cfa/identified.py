@@ -6,9 +6,11 @@ from functools import partial
 
 import numpy as np
 
+from samescale.arrays import Array
 from samescale.data.design import Design
+from samescale.data.sample import Sample
 from samescale.editing import set_uncorrelated, uncovary
-from samescale.messages import InputError, listing, quoted
+from samescale.messages import InputError, UnsuitableData, listing, quoted
 from samescale.methods.cfa.layout import Layout
 from samescale.model.identification import identify
 from samescale.model.parameters import Kind, Place
@@ -31,6 +33,42 @@ def check_identified(layout: Layout, configural: ParameterTable) -> None:
         loose = np.abs(vectors[:, eigenvalues < 1e-12 * eigenvalues[-1]]).sum(axis=1) > 1e-4
         if loose.any():
             raise _fault(layout.design, [unit.places[column] for column in columns[loose]])
+
+
+def check_answered_together(layout: Layout, configural: ParameterTable, covered: Array, sample: Sample) -> None:
+    """The covariance of two factors is in no likelihood unless somebody answered an item of each. One item on
+    two occasions does not count, since its residuals covary freely. `covered` is (blocks, items, items)."""
+    block, names = layout.block, layout.design.latents
+    measures = (block.matrices(np.ones((1, block.size))).total_loadings[0] != 0).astype(float)
+    item = np.arange(block.n_items) % layout.unit.n_items
+    is_lagged = (item[:, None] == item) & ~np.eye(block.n_items, dtype=bool)
+    n_pairs = measures.T @ (covered & ~is_lagged) @ measures
+    span = block.span[Kind.COVARIANCE]
+    is_lost = layout.ties(identify(configural)).free[:, span] & (n_pairs[:, *block.cells(span)] == 0)
+    if not is_lost.any():
+        return
+    b, position = np.argwhere(is_lost)[0].tolist()
+    (early, first), (late, second) = (divmod(int(own[position]), len(names)) for own in block.cells(span))
+    units = sample.groups[b * layout.n_occasions :]
+    if early != late:
+        raise UnsuitableData(
+            f'Too few people answered both "{names[first]}" {sample.where(units[early])} and "{names[second]}" '
+            f"{sample.where(units[late])}, so the CFA cannot estimate how the two covary. Compare only "
+            "occasions of which every two share people, or treat those with different people as groups.",
+            "model.occasions or data.groups",
+        )
+    fault = UnsuitableData(
+        f'Too few people answered items of both "{names[first]}" and "{names[second]}" '
+        f"{sample.where(units[early])}, so the CFA cannot estimate how the two covary. Analyse each factor on "
+        "its own.",
+        "model.factors",
+    )
+    if layout.n_occasions > 1:
+        raise fault
+    raise fault.owing_to(
+        [group for group, own in zip(sample.groups, is_lost) if own.any()],
+        "two of its factors were never answered together",
+    )
 
 
 def _fault(design: Design, places: Sequence[Place]) -> InputError:

@@ -10,7 +10,7 @@ from samescale.estimation.sandwich import Sampling
 from samescale.estimation.statistics import Answers
 from samescale.methods.cfa.estimator import Estimator
 from samescale.methods.cfa.fitting import Fitter
-from samescale.methods.cfa.identified import check_identified
+from samescale.methods.cfa.identified import check_answered_together, check_identified
 from samescale.methods.cfa.lagged import OverTime
 from samescale.methods.cfa.layout import Layout
 from samescale.methods.cfa.least_squares import LeastSquares
@@ -37,6 +37,7 @@ def prepare(sample: Sample, settings: Settings) -> tuple[Fitter, Categories | No
     else:
         estimator = (OverTime if sample.n_occasions > 1 else NormalTheory)(sample, layout, settings)
         start = starting_values(layout, estimator, np.zeros(0))
+    check_answered_together(layout, table, estimator.covered, sample)
     table = replace(table, marker_merit=np.where(table.observed, layout.by_unit(start), -1).mean(axis=0))
     used = categories.used if categories else np.ones((layout.n_units, 0), dtype=bool)
     return Fitter(layout=layout, estimator=estimator, configural=table, used=used, start=start), categories
