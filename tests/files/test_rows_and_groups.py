@@ -1,5 +1,7 @@
 """Which rows are people, and in which group or at which occasion. All data are simulated."""
 
+import pickle
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -12,6 +14,7 @@ from helpers import codes
 from samescale import Analysis, InputError
 from samescale.data.files.labelled import from_frame
 from samescale.data.inspection import likely_groups
+from samescale.data.levels import three_bands
 from samescale.proposals import match_occasions
 
 ITEMS = ["q1", "q2", "q3", "q4"]
@@ -187,3 +190,18 @@ def test_a_column_is_suggested_by_its_beginning(frame):
             frame.rename(columns={"group": "Sex: what were you registered as at birth"}).assign(six=1),
             group="sex",
         )
+
+
+@pytest.mark.parametrize(("low", "step"), [(2001, 1), (1996, 1), (0, 0.001), (20_000, 3137), (-6, 1)])
+def test_three_bands_are_of_like_size_wherever_the_numbers_lie(low, step):
+    numbers = low + step * np.repeat(np.arange(12.0), 50)
+    sizes = np.bincount(np.searchsorted(three_bands(numbers), numbers, side="right"))
+    assert len(sizes) == 3
+    assert sizes.min() >= 150
+
+
+def test_results_that_offer_a_survey_design_can_be_pickled(frame, rng):
+    frame["weight"] = rng.lognormal(0, 0.3, len(frame))
+    results = samescale.run(analysis(group="group"), frame)
+    assert any(remedy.label == "Use the design" for notice in results.notices for remedy in notice.remedies)
+    assert pickle.loads(pickle.dumps(results)).to_dict() == results.to_dict()

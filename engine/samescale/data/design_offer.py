@@ -4,6 +4,7 @@ unasked."""
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
+from operator import methodcaller
 
 import numpy as np
 
@@ -42,7 +43,7 @@ def design_offer(table: Table, analysis: Analysis) -> Iterator[Notice]:
         "warning",
         f"{holds}. If so, the results are right only with that survey design.",
         (
-            Change("Use the design", lambda given: given.with_data(**design), "use a survey design"),
+            Change("Use the design", methodcaller("with_data", **design), "use a survey design"),
             Change(
                 "No, leave the design as it is" if data.has_design else "No, it is a simple sample",
                 partial(Analysis.with_data, not_design=[*data.not_design, *design.values()]),

@@ -251,7 +251,10 @@ def three_bands(numbers: Array) -> list[float]:
     numbers = numbers[~np.isnan(numbers)]
     if len(np.unique(numbers)) <= MOST_UNBANDED:
         return []
-    return sorted({float(f"{cut:.3g}") for cut in np.quantile(numbers, [1 / 3, 2 / 3], method="higher")})
+    cuts = np.quantile(numbers, [1 / 3, 2 / 3], method="higher").tolist()
+    spread = (cuts[1] - cuts[0]) or np.ptp(numbers)
+    decimals = 1 - int(np.floor(np.log10(spread)))  # so that rounding moves a cut by at most 5% of it
+    return sorted({float(round(cut, decimals)) for cut in cuts})
 
 
 def band_remedies(column: Column, passes: Array) -> Iterator[Remedy]:

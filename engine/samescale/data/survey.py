@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from samescale.analysis import Data
+from samescale.analysis import Analysis, Data
 from samescale.arrays import Array
 from samescale.data.files import cells
 from samescale.data.files.table import Column, Table
@@ -177,7 +177,7 @@ class DesignColumns:
             "value."
         )
         if effective < FEWEST_EFFECTIVE:
-            without = Change("Analyse without weights", lambda analysis: analysis.with_data(weight=None))
+            without = Change("Analyse without weights", partial(Analysis.with_data, weight=None))
             raise InputError(text, "data.weight or data.filters", show, without)
         return [Notice("weights-unequal", "warning", text, (show,))]
 
@@ -218,7 +218,7 @@ def survey_notices(survey: Survey, groups: Sequence[str]) -> list[Notice]:
             f'All people in "{alone[0]}" are in one cluster, so a difference between the groups cannot be told '
             "from one between clusters. Check the cluster column, or analyse without it.",
             "data.cluster",
-            Change("Analyse without clusters", lambda analysis: analysis.with_data(cluster=None)),
+            Change("Analyse without clusters", partial(Analysis.with_data, cluster=None)),
         )
     df, group = min((survey.df([block]), group) for block, group in enumerate(groups))
     if df < FEW_CLUSTERS:
