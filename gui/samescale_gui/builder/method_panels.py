@@ -144,11 +144,11 @@ class IrtPanel(MethodPanel):
         self._add_choice(
             "tests",
             title="IRT tests",
-            hint="All three adds the 1993 one-at-a-time tests.",
+            hint="All three adds the 1993 one-at-a-time tests. Two schemes are those of the search.",
             options={
                 "Automatic": "auto",
                 "All three schemes": get_args(Scheme),
-                "Without one-at-a-time": TESTS_OF_THE_SEARCH,
+                "Two schemes": TESTS_OF_THE_SEARCH,
                 "Anchored only": ("anchored",),
             },
         )
