@@ -125,7 +125,10 @@ class Results:
 
 
 @cache
-def _json_fields(kind: type) -> tuple[str, ...]:
+def _json_fields(kind: type) -> tuple[str, ...] | None:
+    """None unless it is a record that JSON gives field by field."""
+    if not is_dataclass(kind) or issubclass(kind, Persons):
+        return None
     return tuple(field.name for field in fields(kind) if field.metadata.get("json", True))
 
 
@@ -137,6 +140,9 @@ def _plain(value: Any) -> Any:
         return value
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
+    kind: type = type(value)
+    if (names := _json_fields(kind)) is not None:
+        return {name: _plain(getattr(value, name)) for name in names}
     if isinstance(value, Enum):
         return value.value
     if isinstance(value, tuple | list):
@@ -145,10 +151,4 @@ def _plain(value: Any) -> Any:
         return _plain(value.tolist())
     if isinstance(value, Persons):
         return value.to_json()
-    if is_dataclass(value):
-        kind: Any = type(value)
-        return {
-            name: own if type(own := getattr(value, name)) in _AS_THEY_ARE else _plain(own)
-            for name in _json_fields(kind)
-        }
     return value
