@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -41,11 +42,16 @@ class Stopwatch:
         self.window.resize(1366, 740)
         self.window.show()
 
+    @cached_property
+    def workers(self) -> list[Worker]:
+        """Found once: a search at every turn would keep the interpreter from the work that is timed."""
+        return self.window.findChildren(Worker)
+
     def is_idle(self) -> bool:
         workspace = self.window.workspace
         if not workspace or any(page.isVisible() and page.is_building for page in workspace.pages.values()):
             return False
-        return not any(worker.busy for worker in self.window.findChildren(Worker))
+        return not any(worker.busy for worker in self.workers)
 
     def run(self, act: Callable[[], object], done: Callable[[], object] | None = None) -> tuple[float, float]:
         """Seconds until `done`, and the longest gap between two turns of the event loop until all is idle."""
