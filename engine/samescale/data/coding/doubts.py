@@ -106,6 +106,7 @@ class Doubts:
     ) -> None:
         far = dict(enumerate(far_values([coding.answers[~self._ignored] for coding in codings])))
         for columns in sets:
+            checkpoint()
             scores = sorted({score for column in columns for score in far[column]})
             for standing in _just_beyond(answers, columns, scores) if scores and len(codings) > 2 else ():
                 fits = standing.fits and not standing.is_misplaced(0)
@@ -117,8 +118,10 @@ class Doubts:
                         for column in columns
                     }
             rest = np.column_stack([codings[column].answers[~self._ignored] for column in columns])
+            checkpoint()
             odd = odd_scores(np.where(np.isin(rest, scores), np.nan, rest))
             far |= {column: [*far[column], *odd] for column in columns}
+        checkpoint()
         for column, coding in enumerate(codings):
             named = [*coding.values.labels.items(), *coding.values.numbered_texts]
             far[column] += [float(coding.common.scores[index]) for index, name in named if is_non_answer(name)]

@@ -23,8 +23,8 @@ from samescale.data.sample import Sample
 from samescale.estimation.arrow import SINGULAR, ridged_inverse
 from samescale.estimation.fit import Fit
 from samescale.estimation.optimiser import Optimum, Point, Solver, maximise
-from samescale.estimation.sandwich import Curvature, Totals, condensed
-from samescale.estimation.stepwise import factorise, whitened
+from samescale.estimation.sandwich import Curvature, Totals, condensed, cross_product
+from samescale.estimation.stepwise import STEP, factorise, whitened
 from samescale.estimation.ties import Ties
 from samescale.methods.cfa.estimator import has_run_away
 from samescale.methods.cfa.layout import Layout
@@ -59,8 +59,8 @@ class Profile:
         if (is_lost := ~(np.diag(self._root) ** 2 > SINGULAR * scale)).any():
             raise Undetermined(int(is_lost.argmax()))
         self._cross = whitened(self._root, whole.la.T)  # (P, L) H_al inv(R)'
-        checkpoint()
-        self.information = whole.aa - self._cross @ self._cross.T
+        strips = chunks(len(scale), len(whole.aa) ** 2, STEP)
+        self.information = whole.aa - cross_product(self._cross[:, part].T for part in strips)
 
     def of_scores(self, scores: Array) -> tuple[Array, Array]:
         """From (k, P + L): the profile's scores (k, P), and the lagged ones whitened (k, L)."""
@@ -148,6 +148,7 @@ class OverTime(NormalTheory):
         wholes = self._bordered(self._observed_information(structure, point, expected), structure, point, x)
         weighted = state.precision @ structure.derivatives(state.model)[2]
         for whole, g, wd, exists in zip(wholes, state.by_mean[:, :, None], weighted, self._exists):
+            checkpoint()
             whole.la[exists] += (g[self._first] * wd[self._second] + g[self._second] * wd[self._first])[exists]
         return wholes
 
