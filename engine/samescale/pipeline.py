@@ -26,6 +26,7 @@ from samescale.methods.alignment.run import is_wanted, run_alignment
 from samescale.methods.evidence import MethodResults, not_run_notice
 from samescale.methods.memory import Memory
 from samescale.methods.registry import METHODS, Method
+from samescale.progress import checkpoint
 from samescale.results import Results
 
 
@@ -111,6 +112,7 @@ def _run_methods(
     so_far: Callable[[Interim], object] | None,
 ) -> tuple[dict[str, MethodResults], dict[str, Notice], list[UnsuitableData]]:
     """The results by key, and why any method has none."""
+    checkpoint()
     methods, not_run, faults = dict[str, MethodResults](), dict[str, Notice](), dict[str, UnsuitableData]()
     wanted = sorted(_wanted(analysis, sample), key=lambda method: not method.leads(sample))
     chosen = [analysis.methods()[method.options.key] for method in wanted]

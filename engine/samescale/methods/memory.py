@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from samescale.arrays import Array
+from samescale.progress import checkpoint
 
 MOST_KEPT = 100e6  # bytes
 
@@ -41,6 +42,7 @@ class Memory:
             return compute()
         digest = hashlib.sha256()
         for array in arrays:
+            checkpoint()
             digest.update(repr(array.shape).encode())
             digest.update(np.ascontiguousarray(array).data)
         key = options, digest.digest()

@@ -389,6 +389,7 @@ def margins(sample: Sample) -> tuple[Array, Array, Array]:
     """(units, items) weighted counts, means, and variances with divisor n."""
     found = []
     for g, responses in enumerate(sample.responses):
+        checkpoint()
         weights = sample.weights(g)
         weights = np.ones(len(responses)) if weights is None else weights
         counts = weights @ ~np.isnan(responses)

@@ -34,6 +34,7 @@ from samescale.model.empty_categories import INFINITY, EmptyCategories
 from samescale.model.identification import identify
 from samescale.model.parameters import Kind
 from samescale.model.table import ParameterTable
+from samescale.progress import checkpoint
 
 RUNAWAY_SLOPE = 25.0
 EXACT = 1e-7
@@ -149,6 +150,7 @@ class Calibration:
         weights = survey.weights if survey else [None] * len(categories.codes)
         loadings = np.clip(1.05 * principal_loadings(correlations), -0.92, 0.92)
         groups = [Patterns.of(codes, items, own, loadings) for codes, own in zip(categories.codes, weights)]
+        checkpoint()
         self.sampling = Sampling(survey, [group.of_person for group in groups])
         self._start = self._starting_values(groups, loadings)
         self.likelihood = Likelihood(items, groups, nodes_needed(items, self._start) + 4)

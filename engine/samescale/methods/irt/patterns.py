@@ -76,6 +76,7 @@ class Patterns:
         scores = ((distinct - centres) * answered) @ loadings / np.maximum(answered @ np.abs(loadings), 1e-9)
         order = np.argsort(scores, kind="stable")
         distinct, inverse = distinct[order], np.argsort(order)[inverse]
+        checkpoint()
         counts = np.bincount(inverse, weights).astype(float)
         return cls(
             codes=distinct,

@@ -17,6 +17,7 @@ from samescale.methods.irt.records import IrtResults, Scale, TestScheme
 from samescale.methods.irt.scale import Request, run_scale
 from samescale.methods.memory import Memory
 from samescale.model.table import FreedBy, Release
+from samescale.progress import checkpoint
 
 MAX_ITEMS = 200
 BYTES_PER_ANSWER = 200  # that a calibration needs, at a generous guess
@@ -63,6 +64,7 @@ def _scale(
     request: Request, sample: Sample, description: Description, members: tuple[int, ...], memory: Memory
 ) -> Scale:
     answered = [np.any(~np.isnan(group[:, members]), axis=1) for group in sample.responses]
+    checkpoint()
     responses = [group[:, members][own] for group, own in zip(sample.responses, answered)]
     rows = [group[own] for group, own in zip(sample.rows, answered)]
     survey, description = sample.survey and sample.survey.take(answered), description.of(members)
