@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 
 from generate import factor_data, many_groups, occasion_data
 from helpers import PEERS, codes, run, write_up
-from samescale.estimation.arrow import BlockLowRank
+from samescale.estimation.low_rank import BlockLowRank
 from samescale.methods.alignment.loss import LocationLoss
 from samescale.methods.alignment.minimum import minimise
 from samescale.methods.alignment.run import align

@@ -14,8 +14,9 @@ from samescale.data.description import describe
 from samescale.data.files.labelled import from_frame
 from samescale.data.selection import select
 from samescale.estimation import indices
-from samescale.estimation.arrow import BlockLowRank, Inverse
+from samescale.estimation.arrow import Inverse
 from samescale.estimation.hypotheses import ChiSquare, ScoreTests, holm
+from samescale.estimation.low_rank import BlockLowRank
 from samescale.estimation.polychoric import bivariate_cdf, polychorics
 from samescale.estimation.reference import Reference
 from samescale.estimation.threads import numerics
@@ -136,9 +137,8 @@ def test_block_arrow_algebra_equals_dense_algebra(rng):
     assert inverse.trace_with(meat) == approx(np.trace(c @ b))
     assert inverse.traces(meat) == approx((np.trace(c @ b), np.trace(c @ b @ c @ b)))
     assert inverse.sandwich(meat).diagonal().ravel() == approx(np.diag(c @ b @ c))
-    assert inverse.sandwich(meat).transposed_times(shared).reshape(18, 2) == approx(
-        c @ b @ c @ shared.reshape(18, 2)
-    )
+    whole = inverse.sandwich(meat).part(range(3), range(6))
+    assert whole.transposed_times(shared).reshape(18, 2) == approx(c @ b @ c @ shared.reshape(18, 2))
     part = inverse.sandwich(meat).part([0, 2], [1, 3]).take(np.arange(4))
     assert part == approx((c @ b @ c)[np.ix_([1, 3, 13, 15], [1, 3, 13, 15])])
     other = Inverse(information, Ties(free=free, labels=np.where(free, [-1, 1, -1, 3, 4, -1], -1)))
@@ -155,6 +155,10 @@ def test_block_arrow_algebra_equals_dense_algebra(rng):
         assert ScoreTests.of(gradient, inverse, given, Reference(None))([slots])[0].test.chi2 == approx(
             expected
         )
+        few = ScoreTests.of(gradient, inverse, given, Reference(None), np.array([0, 1, 2, 5]))
+        assert few([slots])[0].test.chi2 == approx(expected)
+        with pytest.raises(IndexError):
+            few([np.array([4])])
 
 
 def sample_of(frame, n_factors=1, **tables):

@@ -1,14 +1,15 @@
 """Linear algebra on block-arrow information, at a cost that grows linearly with the number of groups."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 
 from samescale.arrays import Array, chunks, diagonal, outer
+from samescale.estimation.covariance import Covariance
+from samescale.estimation.low_rank import BlockLowRank, Mirrored
 from samescale.estimation.stepwise import product
 from samescale.estimation.ties import Ties
 from samescale.progress import checkpoint
@@ -16,66 +17,6 @@ from samescale.progress import checkpoint
 # A squared Cholesky pivot of the unit-diagonal information below this means "not identified".
 SINGULAR = 1e-10
 LARGE = 40  # rows from which a matrix is worth a call of its own
-
-
-@dataclass(frozen=True, eq=False)
-class BlockLowRank:
-    """A matrix over all slots whose block (b, c) is `blocks[b]` if b = c, plus `left[b] @ right[c].T`."""
-
-    blocks: Array  # (blocks, P, P)
-    left: Array  # (blocks, P, rank)
-    right: Array
-
-    def diagonal(self) -> Array:
-        return diagonal(self.blocks) + np.einsum("bpk,bpk->bp", self.left, self.right)
-
-    def take(self, slots: Array) -> Array:
-        """(..., k) slots -> (..., k, k)."""
-        checkpoint()
-        block, column = np.divmod(slots, self.blocks.shape[1])
-        within = self.blocks[block[..., :, None], column[..., :, None], column[..., None, :]]
-        within *= block[..., :, None] == block[..., None, :]
-        return within + self._of_low_rank(self.left[block, column] @ self.right[block, column].mT)
-
-    def _of_low_rank(self, products: Array) -> Array:
-        return products
-
-    def part(self, blocks: Sequence[int], columns: Sequence[int]) -> BlockLowRank:
-        rows = np.ix_(blocks, columns)
-        return BlockLowRank(self.blocks[np.ix_(blocks, columns, columns)], self.left[rows], self.right[rows])
-
-    def transposed_times(self, columns: Array) -> Array:
-        """X'V for (blocks, P, k) columns V."""
-        return self.blocks.mT @ columns + self.right @ (self.left.mT @ columns).sum(axis=0)
-
-    def rescaled(self, factors: Array) -> Self:
-        """With each row and column multiplied by its slot's factor (blocks, P)."""
-        return type(self)(
-            self.blocks * outer(factors), self.left * factors[..., None], self.right * factors[..., None]
-        )
-
-    def along(self, directions: Array) -> Self:
-        """D'XD, for the same (P, m) directions D in every block."""
-        return type(self)(
-            directions.T @ self.blocks @ directions, directions.T @ self.left, directions.T @ self.right
-        )
-
-
-class Mirrored(BlockLowRank):
-    """With `right[b] @ left[c].T` added too."""
-
-    def diagonal(self) -> Array:
-        return 2 * super().diagonal() - diagonal(self.blocks)
-
-    def _of_low_rank(self, products: Array) -> Array:
-        return products + products.mT
-
-    def part(self, blocks: Sequence[int], columns: Sequence[int]) -> BlockLowRank:
-        half = super().part(blocks, columns)
-        return replace(half, left=np.dstack([half.left, half.right]), right=np.dstack([half.right, half.left]))
-
-    def transposed_times(self, columns: Array) -> Array:
-        return super().transposed_times(columns) + self.left @ (self.right.mT @ columns).sum(axis=0)
 
 
 class Traces(NamedTuple):
@@ -101,13 +42,13 @@ def _summed_product(left: Array, right: Array) -> Array:
     return left.reshape(n_rows, left.shape[2]).T @ right.reshape(n_rows, right.shape[2])
 
 
-def _padded(own_blocks: Array, own: Array, size: int) -> Array:
-    """(blocks, own, own) among zeros as (blocks, size, size)."""
-    whole, cells = np.zeros((len(own_blocks), size, size)), (own[:, None] * size + own).ravel()
-    for block, part in zip(whole, own_blocks):
+def _among(matrices: Array, columns: Array) -> Array:
+    """Those rows and columns of (blocks, P, P)."""
+    taken = np.empty((len(matrices), len(columns), len(columns)))
+    for matrix, own in zip(matrices, taken):
         checkpoint()
-        block.reshape(-1)[cells] = part.ravel()
-    return whole
+        matrix.take(columns, axis=0).take(columns, axis=1, out=own, mode="clip")
+    return taken
 
 
 class Inverse:
@@ -120,15 +61,15 @@ class Inverse:
     """
 
     def __init__(self, information: Array, ties: Ties, ridge: float = 0.0) -> None:
-        self.information, self.ties, self._size = information, ties, information.shape[1]
-        own, mask = ties.own, ties.is_own[:, ties.own]
+        self.information, self.ties = information, ties
+        own = ties.own
+        blocks, others = np.nonzero(~ties.is_own[:, own])  # where such a column is not the block's own
         own_rows = information.take(own, axis=1)
         own_block = own_rows.take(own, axis=2)
-        if not mask.all():
-            own_block = own_block * outer(mask) + np.eye(len(own)) * ~mask[:, None, :]
+        own_block[blocks, others] = own_block[blocks, :, others] = 0
+        own_block[blocks, others, others] = 1
         self._own_inverse = _invert(own_block, diagonal(own_block), ridge)
-        if not mask.all():
-            self._own_inverse *= outer(mask)
+        self._own_inverse[blocks, others, others] = 0
         with_shared = ties.gather_columns(own_rows)
         self._regression = product(self._own_inverse, with_shared)
         scale = ties.gather(diagonal(information)[:, :, None]).sum(axis=0)[:, 0]
@@ -140,12 +81,20 @@ class Inverse:
         of_own = columns.take(self.ties.own, axis=1)
         return self.ties.gather(columns).sum(axis=0) - _summed_product(self._regression, of_own)
 
-    def _from_shared(self, shared: Array) -> Array:
-        """GX (blocks, P, k)."""
+    def _rows(self, shared: Array, own: Array | None = None) -> Array:
+        """GX, plus `own` (blocks, own, k) in the blocks' own rows, as `Ties.rows` numbers them."""
         checkpoint()
-        rows = self.ties.scatter(shared)
-        rows[:, self.ties.own] -= self._regression @ shared
+        n_shared, (n_blocks, n_own, _) = len(shared), self._regression.shape
+        rows = np.empty((n_shared + n_blocks * n_own + 1, shared.shape[1]))
+        rows[:n_shared], rows[-1] = shared, 0
+        np.matmul(self._regression.reshape(n_blocks * n_own, n_shared), -shared, out=rows[n_shared:-1])
+        if own is not None:
+            rows[n_shared:-1] += own.reshape(n_blocks * n_own, shared.shape[1])
         return rows
+
+    def _rows_of_product(self, columns: Array) -> Array:
+        own = self._own_inverse @ columns.take(self.ties.own, axis=1)
+        return self._rows(self._shared_inverse @ self._onto_shared(columns), own)
 
     def _reduced(self, blocks: Array, other: Inverse) -> _Reduced:
         checkpoint()
@@ -161,9 +110,7 @@ class Inverse:
 
     def times(self, columns: Array) -> Array:
         """CX for (blocks, P, k) X."""
-        solved = self._from_shared(self._shared_inverse @ self._onto_shared(columns))
-        solved[:, self.ties.own] += self._own_inverse @ columns.take(self.ties.own, axis=1)
-        return solved
+        return self._rows_of_product(columns).take(self.ties.rows, axis=0)
 
     def __call__(self, gradient: Array) -> Array:
         """The step (blocks, P) for a gradient (blocks, P)."""
@@ -174,24 +121,22 @@ class Inverse:
         return self.times(self.ties.units(slots))
 
     @cached_property
-    def covariance(self) -> BlockLowRank:
-        return BlockLowRank(
-            _padded(self._own_inverse, self.ties.own, self._size),
-            self._from_shared(self._shared_inverse),
-            self._from_shared(np.eye(self.ties.n_shared)),
-        )
+    def covariance(self) -> Covariance:
+        first, second = self._rows(self._shared_inverse / 2), self._rows(np.eye(self.ties.n_shared))
+        return Covariance(ties=self.ties, within=self._own_inverse, first=first, second=second)
 
-    def sandwich(self, meat: BlockLowRank) -> BlockLowRank:
+    def sandwich(self, meat: BlockLowRank) -> Covariance:
         """CBC = KBK + FG' + GF', with F = KBG inv(A) + G inv(A) G'BG inv(A) / 2."""
-        own, inverse, reduced = self.ties.own, self._shared_inverse, self._reduced(meat.blocks, self)
-        first = self._from_shared(inverse @ reduced.shared @ inverse / 2)
-        first[:, own] += self._own_inverse @ reduced.first_own @ inverse
-        second = self._from_shared(np.eye(self.ties.n_shared))
+        inverse, reduced = self._shared_inverse, self._reduced(meat.blocks, self)
+        first = self._rows(
+            inverse @ reduced.shared @ inverse / 2, self._own_inverse @ reduced.first_own @ inverse
+        )
+        second = self._rows(np.eye(self.ties.n_shared))
         if meat.left.size:
-            first = np.concatenate([first, self.times(meat.left) / 2], axis=2)
-            second = np.concatenate([second, self.times(meat.right)], axis=2)
+            first = np.hstack([first, self._rows_of_product(meat.left) / 2])
+            second = np.hstack([second, self._rows_of_product(meat.right)])
         within = product(product(self._own_inverse, reduced.own), self._own_inverse)
-        return Mirrored(_padded(within, own, self._size), first, second)
+        return Covariance(ties=self.ties, within=within, first=first, second=second)
 
     def trace_with(self, meat: BlockLowRank) -> float:
         """tr(CB) for a symmetric B."""
@@ -243,24 +188,28 @@ class Inverse:
 
         return lambda gradient: moved(self(gradient), 0), moved(values, target)
 
-    def left_over(self, meat: BlockLowRank | None) -> tuple[BlockLowRank, BlockLowRank | None]:
+    def left_over(self, meat: BlockLowRank | None, columns: Array) -> tuple[BlockLowRank, BlockLowRank | None]:
         """Q'HQ and Q'BQ, with Q = I - CH: Q'g is the part of a gradient that the free parameters cannot absorb.
+        They have only these `columns` of each block, which must include the tied ones.
 
         E = I - KH takes out each block's own parameters. With W = E'HG inv(A), Q = E - GW'.
         """
-        ties, own = self.ties, self.ties.own
-        own_rows = self.information.take(own, axis=1)
+        ties, own = self.ties.among(columns), self.ties.own
+        own_rows = self.information.take(own, axis=1).take(columns, axis=2)
         absorbed = product(self._own_inverse, own_rows)
-        information = product(own_rows.mT, absorbed)
-        np.subtract(self.information, information, out=information)
+        information = _among(self.information, columns)
+        information -= product(own_rows.mT, absorbed)
         with_shared = ties.gather_columns(information)
         minus_w = with_shared @ -self._shared_inverse
         residual = BlockLowRank(information, minus_w, with_shared)
         if meat is None:
             return residual, None
         own_rows = meat.blocks.take(own, axis=1)
-        half = product(absorbed.mT, own_rows - product(own_rows.take(own, axis=2) / 2, absorbed))
-        within = meat.blocks - half
+        half = product(
+            absorbed.mT, own_rows.take(columns, axis=2) - product(own_rows.take(own, axis=2) / 2, absorbed)
+        )
+        within = _among(meat.blocks, columns)
+        within -= half
         within -= half.mT
         del half
         checkpoint()
@@ -268,7 +217,7 @@ class Inverse:
         second += ties.gather_columns(within)
         if meat.left.size:
             left, right = (
-                side - absorbed.mT @ side[:, own] + minus_w @ self._onto_shared(side)
+                side[:, columns] - absorbed.mT @ side[:, own] + minus_w @ self._onto_shared(side)
                 for side in (meat.left, meat.right)
             )
             first, second = np.concatenate([first, left / 2], axis=2), np.concatenate([second, right], axis=2)

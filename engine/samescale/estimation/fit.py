@@ -10,7 +10,8 @@ import numpy as np
 
 from samescale.arrays import Array
 from samescale.estimation import sandwich
-from samescale.estimation.arrow import BlockLowRank, Inverse, Traces, try_inverse
+from samescale.estimation.arrow import Inverse, Traces, try_inverse
+from samescale.estimation.covariance import Covariance
 from samescale.estimation.hypotheses import ChiSquare, Score, ScoreTests, scaled_and_shifted, wald_equality
 from samescale.estimation.optimiser import Optimum, Point
 from samescale.estimation.reference import Reference
@@ -87,7 +88,7 @@ class Fit(ABC):
         return try_inverse(self.curvature.for_errors, self.ties) if self.converged else None
 
     @cached_property
-    def covariance(self) -> BlockLowRank | None:
+    def covariance(self) -> Covariance | None:
         return sandwich.variance(self.inverse, self.curvature.meat) if self.inverse else None
 
     @cached_property
@@ -141,6 +142,12 @@ class Fit(ABC):
         return FactorMoments(*np.array([means, mean_errors, variances, variance_errors]))
 
     @cached_property
+    def tested_columns(self) -> Array:
+        """Of each block, for score tests: those that the table makes equal, and those that shift an item."""
+        tested = self.slots[self.table.equal | self.table.parameters.locations]
+        return np.union1d(tested % self.ties.free.shape[1], self.ties.tied)
+
+    @cached_property
     def score_tests(self) -> ScoreTests | None:
         inverse = self.inverse
         if inverse and self.curvature.for_tests is not self.curvature.for_errors:
@@ -148,7 +155,7 @@ class Fit(ABC):
         if inverse is None:
             return None
         meat = self.curvature.meat_for_scores or self.curvature.meat_for_tests
-        return ScoreTests.of(self.point.gradient, inverse, meat, self.reference)
+        return ScoreTests.of(self.point.gradient, inverse, meat, self.reference, self.tested_columns)
 
     @cached_property
     def cell_tests(self) -> ScoreTests | None:

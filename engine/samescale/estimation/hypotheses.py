@@ -11,10 +11,13 @@ import numpy as np
 from scipy.special import chdtrc
 
 from samescale.arrays import Array, diagonal, outer
-from samescale.estimation.arrow import BlockLowRank, Inverse
+from samescale.estimation.arrow import Inverse
+from samescale.estimation.covariance import Covariance
+from samescale.estimation.low_rank import BlockLowRank
 from samescale.estimation.reference import Reference
 
 ALPHA = 0.05  # of the checks on a model; the findings use that of the criteria
+CELLS = 300_000  # of the arrays for one batch of score tests, so that they stay in the processor's cache
 SPANNED = 1e-8  # below this share of its information, a direction is one that the model has already
 
 
@@ -107,29 +110,45 @@ class ScoreTests:
     inverse: Inverse
     residual: BlockLowRank  # R
     robust: BlockLowRank | None  # Q'BQ
+    places: Array  # (slots) of each in those two; beyond their end if it cannot be tested
     reference: Reference
     directions: Array | None = None  # (P, m) where the slots stand for these directions of each block
 
     @classmethod
-    def of(cls, gradient: Array, inverse: Inverse, meat: BlockLowRank | None, reference: Reference) -> Self:
-        information, (residual, robust) = inverse.information, inverse.left_over(meat)
+    def of(
+        cls,
+        gradient: Array,
+        inverse: Inverse,
+        meat: BlockLowRank | None,
+        reference: Reference,
+        columns: Array | None = None,
+    ) -> Self:
+        """`columns` are those of each block that can be tested, the tied ones among them; by default all."""
+        (n_blocks, size), information = gradient.shape, inverse.information
+        columns = np.arange(size) if columns is None else columns
+        places = np.full(gradient.shape, gradient.size)
+        places[:, columns] = np.arange(n_blocks * len(columns)).reshape(n_blocks, -1)
+        residual, robust = inverse.left_over(meat, columns)
         return cls(
             gradient=(gradient - (information @ inverse(gradient)[:, :, None])[:, :, 0]).ravel(),
             scale=np.abs(diagonal(information)).ravel() + 1e-300,
             inverse=inverse,
             residual=residual,
             robust=robust,
+            places=places.ravel(),
             reference=reference,
         )
 
     def along(self, directions: Array) -> Self:
         """The tests of moving each block along the columns of (P, m) `directions`, which become its slots."""
+        n_blocks, is_tested = len(self.residual.blocks), self.places[: len(directions)] < len(self.places)
         return replace(
             self,
             gradient=(self.gradient.reshape(-1, len(directions)) @ directions).ravel(),
             scale=(self.scale.reshape(-1, len(directions)) @ directions**2).ravel() + 1e-300,
-            residual=self.residual.along(directions),
-            robust=self.robust and self.robust.along(directions),
+            residual=self.residual.along(directions[is_tested]),
+            robust=self.robust and self.robust.along(directions[is_tested]),
+            places=np.arange(n_blocks * directions.shape[1]),
             directions=directions,
         )
 
@@ -140,7 +159,7 @@ class ScoreTests:
             by_size[len(slots)].append(index)
         scores: dict[int, Score] = {}
         for size, indices in by_size.items():
-            count = max(2_000_000 // (size * (size + 4 * self.residual.left.shape[2]) + 1), 1)
+            count = max(CELLS // (size * (size + 4 * self.residual.left.shape[2]) + 1), 1)
             for start in range(0, len(indices), count):
                 batch = indices[start : start + count]
                 scores.update(zip(batch, self._test(np.array([releases[index] for index in batch], dtype=int))))
@@ -149,15 +168,15 @@ class ScoreTests:
     def _in_eigenbasis(self, slots: Array) -> tuple[Array, Array, Array, Array]:
         """For (n, k) slots: R's eigenvalues, 0 where the model spans the direction; the (n, k, k) basis, scaled
         so that it takes the gradient into those directions; the gradient there; and its variance."""
-        units = self.scale[slots] ** -0.5
-        eigenvalues, vectors = _diagonalised(self.residual.take(slots) * outer(units))
+        units, places = self.scale[slots] ** -0.5, self.places[slots]
+        eigenvalues, vectors = _diagonalised(self.residual.take(places) * outer(units))
         tested = np.abs(eigenvalues) > SPANNED
         eigenvalues, basis = eigenvalues * tested, vectors * tested[:, None, :] * units[:, :, None]
         identity = np.eye(slots.shape[1])
         if self.robust is None:
             variance = identity * eigenvalues[:, None, :]
         else:
-            variance = basis.mT @ self.robust.take(slots) @ basis + 1e-14 * identity
+            variance = basis.mT @ self.robust.take(places) @ basis + 1e-14 * identity
         score = (self.gradient[slots][:, None, :] @ basis)[:, 0]
         return eigenvalues, basis, score, variance + identity * ~tested[:, None, :]
 
@@ -182,7 +201,8 @@ class ScoreTests:
         ]
 
     def _design_df(self, slots: Array, df: int) -> float:
-        return self.reference.against_the_rest(set((slots // self.residual.blocks.shape[1]).tolist()), df)
+        blocks = self.places[slots] // self.residual.blocks.shape[1]
+        return self.reference.against_the_rest(set(blocks.tolist()), df)
 
     def spread(self, slots: Array, sizes: Array) -> tuple[float, int]:
         """tau^2 and its df, if each slot is truly off by its size times a draw with variance tau^2.
@@ -196,7 +216,7 @@ class ScoreTests:
         eigenvalues, basis, score, variance = (part[0] for part in self._in_eigenbasis(slots[None, tested]))
         if not (df := int(np.count_nonzero(eigenvalues))) or (eigenvalues < 0).any():
             return 0.0, df
-        drift = basis.T @ self.residual.take(slots)[tested] * sizes
+        drift = basis.T @ self.residual.take(self.places[slots])[tested] * sizes
         design_df = self._design_df(slots, df)
         if df > design_df / 2:  # too few clusters to invert V: R times the mean design effect stands for it
             kept = eigenvalues > 0
@@ -227,7 +247,7 @@ def _diagonalised(matrices: Array) -> tuple[Array, Array]:
     return np.linalg.eigh(matrices)
 
 
-def wald_equality(values: Array, covariance: BlockLowRank, slots: Array) -> ChiSquare:
+def wald_equality(values: Array, covariance: Covariance, slots: Array) -> ChiSquare:
     """d' inv(var(d)) d, for the differences d of each row of (units, k) slots from the first row."""
     contrasts = np.kron(np.eye(len(slots))[1:] - np.eye(len(slots))[0], np.eye(slots.shape[1]))
     variance = contrasts @ covariance.take(slots.ravel()) @ contrasts.T

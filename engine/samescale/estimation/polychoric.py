@@ -4,8 +4,9 @@ An item's threshold k is ndtri(the share of answers up to category k). Given the
 items, their correlation maximises the sum of n_ab log p_ab over the cells of their table, where p_ab is the
 bivariate normal probability of the cell's rectangle.
 
-All pairs are estimated at once, on tables padded to the largest number K of categories: tables are
-(pairs, K, K), and h (pairs, K + 1, 1) and k (pairs, 1, K + 1) hold the edges of their cells.
+All pairs are estimated at once, on tables padded to the largest number K of categories. The pairs come
+last, so that numpy's loops are long: tables are (K, K, pairs), and h (K - 1, 1, pairs) and k (1, K - 1, pairs)
+hold the thresholds between their cells.
 """
 
 from collections.abc import Callable
@@ -41,31 +42,43 @@ def density(x: Array) -> Array:
 
 
 def bivariate_cdf(h: Array, k: Array, rho: Array) -> Array:
-    """P(X < h, Y < k) = Phi(h) Phi(k) + the integral of the density over the correlation, with r = sin(t)."""
+    """P(X < h, Y < k)."""
+    return ndtr(h) * ndtr(k) + _beyond_independence(h, k, rho)
+
+
+def _beyond_independence(h: Array, k: Array, rho: Array) -> Array:
+    """P(X < h, Y < k) - Phi(h) Phi(k): the integral of the density over the correlation, with r = sin(t)."""
     nodes, weights = _SHORT_RULE if (np.abs(rho) < MODERATE).all() else _LONG_RULE
-    half = np.arcsin(rho)[..., None] / 2
-    sine = np.sin(half * (1 + nodes))
-    exponent = (h * k)[..., None] * (sine / (1 - sine**2))
-    exponent -= ((h**2 + k**2) / 2)[..., None] / (1 - sine**2)
+    half, products, squares = np.arcsin(rho) / 2, h * k, (h**2 + k**2) / 2
+    sine = np.sin(half * np.expand_dims(1 + nodes, tuple(range(1, products.ndim + 1))))
+    exponent = products * sine
+    exponent -= squares
+    exponent /= 1 - sine**2
     integrand = np.exp(np.maximum(exponent, -200, out=exponent), out=exponent)
-    integral = (integrand.reshape(-1, len(nodes)) @ weights).reshape(integrand.shape[:-1])
-    return ndtr(h) * ndtr(k) + integral * half[..., 0] / (2 * np.pi)
+    return np.tensordot(weights, integrand, 1) * half / (2 * np.pi)
 
 
-def _cells(corners: Array) -> Array:
-    return np.diff(np.diff(corners, axis=1), axis=2)
+def _between(values: Array, axis: int, last: float = 0.0) -> Array:
+    """From the K - 1 thresholds along `axis` to the K categories between them: the differences of a function
+    that runs from 0 to `last`."""
+    values = values.swapaxes(0, axis)
+    differences = np.empty((len(values) + 1, *values.shape[1:]))
+    differences[:-1], differences[-1] = values, last
+    differences[1:] -= values
+    return differences.swapaxes(0, axis)
 
 
 def _probabilities(h: Array, k: Array, rho: Array) -> tuple[Array, Array, Array]:
-    """(pairs, K, K) cell probabilities, and their first and second derivatives by the correlation: the double
+    """(K, K, pairs) cell probabilities, and their first and second derivatives by the correlation: the double
     differences, over the cells' corners, of the distribution function, the density and its derivative."""
-    rho = rho[:, None, None]
-    corners = ndtr(h) * ndtr(k)
-    corners[:, 1:-1, 1:-1] = bivariate_cdf(h[:, 1:-1], k[:, :, 1:-1], rho)
     variance = 1 - rho**2
     joint = density(h) * density((k - rho * h) / np.sqrt(variance)) / np.sqrt(variance)
     slope = joint * (rho + (h - rho * k) * (k - rho * h) / variance) / variance
-    return np.maximum(_cells(corners), ROUNDED_AWAY), _cells(joint), _cells(slope)
+    beyond, first, second = (
+        _between(_between(corners, 0), 1) for corners in (_beyond_independence(h, k, rho), joint, slope)
+    )
+    independent = _between(ndtr(h), 0, last=1) * _between(ndtr(k), 1, last=1)
+    return np.maximum(independent + beyond, ROUNDED_AWAY), first, second
 
 
 def _correlations(tables: Array, h: Array, k: Array, rho: Array) -> Array:
@@ -75,16 +88,16 @@ def _correlations(tables: Array, h: Array, k: Array, rho: Array) -> Array:
     root whenever Newton's would be longer than that, or than half of the last.
     """
     low, high, last_step = np.full_like(rho, -LIMIT), np.full_like(rho, LIMIT), np.full_like(rho, np.inf)
-    active = np.flatnonzero(tables.sum(axis=(1, 2)) > 0)
+    active = np.flatnonzero(tables.sum(axis=(0, 1)) > 0)
     while len(active):
         checkpoint()
-        now, counts = rho[active], tables[active]
-        probabilities, first, second = _probabilities(h[active], k[active], now)
+        now, counts = rho[active], tables.take(active, axis=2)
+        probabilities, first, second = _probabilities(h.take(active, axis=2), k.take(active, axis=2), now)
         # A far corner's probability falls exponentially, so its p' / p is close to p'' / p'.
         far = (probabilities <= ROUNDED_AWAY) & (first != 0)
         scores = np.divide(second, first, out=first / probabilities, where=far)
-        score = (counts * scores).sum(axis=(1, 2))
-        information = (counts * np.where(far, 0, scores**2 - second / probabilities)).sum(axis=(1, 2))
+        score = (counts * scores).sum(axis=(0, 1))
+        information = (counts * np.where(far, 0, scores**2 - second / probabilities)).sum(axis=(0, 1))
         low[active] = np.where(score > 0, now, low[active])
         high[active] = np.where(score > 0, high[active], now)
         step = np.divide(score, information, out=np.full_like(now, np.inf), where=information > 0)
@@ -92,7 +105,7 @@ def _correlations(tables: Array, h: Array, k: Array, rho: Array) -> Array:
         trusted = np.abs(step) <= longest
         rho[active] = np.where(trusted, now + step, (low[active] + high[active]) / 2)
         last_step[active] = np.abs(rho[active] - now)
-        active = active[last_step[active] > 1e-9]
+        active = active[last_step[active] > np.where(trusted, 1e-6, 1e-9)]  # Newton's next would be its square
     return rho
 
 
@@ -131,41 +144,40 @@ def _polychorics(codes: Array, n_categories: Array, weights: Array | None) -> Po
         chosen = (codes[part, :, None] == np.arange(size)).reshape(-1, n_items * size).astype(np.float32)
         joint += chosen.T @ (chosen if weights is None else chosen * weights[part, None])
     margins = np.diag(joint).reshape(n_items, size)
-    tables = joint.reshape(n_items, size, n_items, size)[first, :, second, :]
+    tables = joint.reshape(n_items, size, n_items, size)[first, :, second, :].transpose(1, 2, 0).copy()
     answered = margins.sum(axis=1, keepdims=True)
     below = np.cumsum(margins, axis=1)[:, :-1] / np.maximum(answered, 1e-12)
     real = np.arange(size - 1) < n_categories[:, None] - 1
     thresholds = np.where(real, np.where(answered > 0, ndtri(below), 0), FAR)
-    cuts = np.pad(thresholds, ((0, 0), (1, 1)), constant_values=(-FAR, FAR))
-    h, k = cuts[first][:, :, None], cuts[second][:, None, :]
+    h, k = thresholds.T.take(first, axis=1)[:, None], thresholds.T.take(second, axis=1)[None]
 
     # An empty cell in a 2 x 2 table would put the correlation at 1: move half a case there, keeping
     # the margins.
     adjusted = tables.copy()
-    empty = (tables[:, :2, :2] == 0) & ((n_categories[first] == 2) & (n_categories[second] == 2))[:, None, None]
-    pattern = np.array([[0.5, -0.5], [-0.5, 0.5]])
-    direction = np.sign((empty * pattern).sum(axis=(1, 2))) * (empty.sum(axis=(1, 2)) == 1)
-    adjusted[:, :2, :2] = np.maximum(adjusted[:, :2, :2] + direction[:, None, None] * pattern, 0)
+    empty = (tables[:2, :2] == 0) & (n_categories[first] == 2) & (n_categories[second] == 2)
+    pattern = np.array([[0.5, -0.5], [-0.5, 0.5]])[:, :, None]
+    direction = np.sign((empty * pattern).sum(axis=(0, 1))) * (empty.sum(axis=(0, 1)) == 1)
+    adjusted[:2, :2] = np.maximum(adjusted[:2, :2] + direction * pattern, 0)
 
     # Start from the correlation of each category's mean normal score, which is a little attenuated.
-    scores = np.diff(-density(cuts), axis=1) / np.maximum(np.diff(ndtr(cuts), axis=1), 1e-12)
-    start = np.einsum("pa,pab,pb->p", scores[first], tables, scores[second]) / np.maximum(
-        tables.sum(axis=(1, 2)), 1
+    scores = -_between(density(thresholds), 1) / np.maximum(_between(ndtr(thresholds), 1, last=1), 1e-12)
+    start = np.einsum("pa,abp,pb->p", scores[first], tables, scores[second])
+    rho = _correlations(
+        adjusted, h, k, np.clip(1.15 * start / np.maximum(tables.sum(axis=(0, 1)), 1), -0.9, 0.9)
     )
-    rho = _correlations(adjusted, h, k, np.clip(1.15 * start, -0.9, 0.9))
 
     # A person's influence on a threshold is (1[y <= k] - P) / (density x n); the last row is for a gap.
     is_below = np.arange(size)[:, None] <= np.arange(size - 1)
     weight = real * (answered > 0) / (density(thresholds) * np.maximum(answered, 1e-12))
     on_thresholds = np.pad((is_below - below[:, None, :]) * weight[:, None, :], ((0, 0), (0, 1), (0, 0)))
     on_correlations = _correlation_influence(tables, h, k, rho, on_thresholds[first], on_thresholds[second])
-    offsets = np.arange(len(rho)) * (size + 1) ** 2
+    by_pair, offsets = on_correlations.transpose(2, 0, 1).ravel(), np.arange(len(rho)) * (size + 1) ** 2
 
     def influence(part: slice) -> Array:
         checkpoint()
-        given = np.where(codes[part] < 0, size, codes[part]).astype(np.intp)
-        cells = offsets + given[:, first] * (size + 1) + given[:, second]
-        return np.hstack([on_thresholds[np.arange(n_items), given][:, real], on_correlations.take(cells)])
+        given = np.where(codes[part] < 0, size, codes[part]).astype(np.int16)
+        cells = offsets + ((given * (size + 1)).take(first, axis=1) + given.take(second, axis=1))
+        return np.hstack([on_thresholds[np.arange(n_items), given][:, real], by_pair.take(cells)])
 
     statistics = np.concatenate([thresholds[real], rho])
     # At the limit, or from a handful of cases, a correlation has no standard error to weight it by.
@@ -178,7 +190,7 @@ def _polychorics(codes: Array, n_categories: Array, weights: Array | None) -> Po
 def _correlation_influence(
     tables: Array, h: Array, k: Array, rho: Array, on_first: Array, on_second: Array
 ) -> Array:
-    """(pairs, K + 1, K + 1) a person's influence on the correlation, by their two answers; the last row and
+    """(K + 1, K + 1, pairs) a person's influence on the correlation, by their two answers; the last row and
     column are for a missing one.
 
     It is (s - A21 x their influence on the thresholds) / A22, with s = d log p / d rho, A22 = sum(n s^2) and
@@ -186,15 +198,14 @@ def _correlation_influence(
     """
     probabilities, derivatives, _ = _probabilities(h, k, rho)
     scores = np.where(tables > 0, derivatives / probabilities, 0)
-    influence = np.pad(scores, ((0, 0), (0, 1), (0, 1)))
+    influence = np.pad(scores, ((0, 1), (0, 1), (0, 0)))
     weighted = tables * scores / probabilities
-    rho = rho[:, None, None]
     for own, other, cells, on_own, axis in (
-        (h, k, weighted, on_first, 2),
-        (k.mT, h.mT, weighted.mT, on_second, 1),
+        (h, k, weighted, on_first, 1),
+        (k.swapaxes(0, 1), h.swapaxes(0, 1), weighted.swapaxes(0, 1), on_second, 0),
     ):
         # Raising a threshold moves this much probability from the cell above it to the cell below.
-        moved = np.diff(density(own) * ndtr((other - rho * own) / np.sqrt(1 - rho**2)), axis=2)[:, 1:-1]
-        cross = (moved * (cells[:, :-1] - cells[:, 1:])).sum(axis=2)
-        influence -= np.expand_dims((on_own @ cross[:, :, None])[:, :, 0], axis)
-    return influence / np.maximum((tables * scores**2).sum(axis=(1, 2)), 1e-12)[:, None, None]
+        moved = density(own) * _between(ndtr((other - rho * own) / np.sqrt(1 - rho**2)), 1, last=1)
+        cross = (moved * (cells[:-1] - cells[1:])).sum(axis=1)
+        influence -= np.expand_dims(np.einsum("pat,tp->ap", on_own, cross), axis)
+    return influence / np.maximum((tables * scores**2).sum(axis=(0, 1)), 1e-12)

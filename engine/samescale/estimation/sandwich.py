@@ -31,7 +31,9 @@ from scipy.linalg import lapack
 
 from samescale.arrays import Array
 from samescale.data.survey import Survey
-from samescale.estimation.arrow import BlockLowRank, Inverse
+from samescale.estimation.arrow import Inverse
+from samescale.estimation.covariance import Covariance
+from samescale.estimation.low_rank import BlockLowRank
 from samescale.estimation.reference import Reference
 from samescale.progress import checkpoint
 
@@ -101,7 +103,7 @@ def sum_of_squares(rows: Iterable[Array]) -> Array:
     return np.sum([np.einsum("np,np->p", chunk, chunk) for chunk in rows], axis=0)
 
 
-def variance(inverse: Inverse, meat: BlockLowRank | None) -> BlockLowRank:
+def variance(inverse: Inverse, meat: BlockLowRank | None) -> Covariance:
     return inverse.covariance if meat is None else inverse.sandwich(meat)
 
 

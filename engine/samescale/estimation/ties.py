@@ -62,6 +62,16 @@ class Ties:
         return int(self.is_own.sum()) + self.n_shared
 
     @cached_property
+    def rows(self) -> Array:
+        """(blocks, P) each slot's row in a table of the shared parameters, then each block's `own` columns, and
+        then one row for all fixed slots."""
+        shared, own = np.zeros((2, *self.free.shape), dtype=int)
+        shared[:, self.tied] = self.shared_of
+        own[:, self.own] = np.arange(len(own) * len(self.own)).reshape(len(own), -1)
+        fixed = self.n_shared + len(own) * len(self.own)
+        return np.where(self.is_tied, shared, np.where(self.is_own, self.n_shared + own, fixed))
+
+    @cached_property
     def _by_shared(self) -> tuple[Array, Array]:
         """The tied columns in the order of their shared parameters, and where each of those starts."""
         order = np.argsort(self.shared_of, kind="stable")
@@ -104,13 +114,8 @@ class Ties:
         rows = self._summed(total.take(self._by_shared[0], axis=0), axis=0)
         return other._summed(rows.take(other._by_shared[0], axis=1), axis=1)
 
-    def scatter(self, shared: Array) -> Array:
-        """(shared parameters, k) -> (blocks, P, k), with 0 in the rows that are not tied."""
-        rows = np.zeros((*self.free.shape, shared.shape[1]))
-        rows[:, self.tied] = shared[self.shared_of]
-        blocks, positions = self._untied
-        rows[blocks, self._by_shared[0][positions]] = 0
-        return rows
+    def among(self, columns: Array) -> Ties:
+        return Ties(self.free[:, columns], self.labels[:, columns])
 
     def units(self, slots: Array) -> Array:
         """(blocks, P, slots) the unit vector of each."""

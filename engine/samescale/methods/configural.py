@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from samescale.arrays import Array
-from samescale.estimation.arrow import BlockLowRank
+from samescale.estimation.low_rank import BlockLowRank
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from samescale.arrays import Array
-from samescale.estimation.arrow import BlockLowRank, Inverse, Traces
+from samescale.estimation.arrow import Inverse, Traces
+from samescale.estimation.low_rank import BlockLowRank
 from samescale.estimation.sandwich import Sampling, Scores, Totals, condensed, sum_of_squares
 from samescale.estimation.statistics import Statistics
 from samescale.estimation.threads import each

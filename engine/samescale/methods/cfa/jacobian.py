@@ -39,13 +39,13 @@ class Jacobian:
         return np.array([chain @ own for chain, own in zip(self.chains, columns)])
 
     def around(self, middle: Callable[[int], Array], other: Jacobian) -> Array:
-        """(blocks, P, P) J' M times the other's J, given each block's M (Q, Q). A block at a time stays in the
+        """(blocks, P, P) J' M times the other's J, given each block's M' (Q, Q). A block at a time stays in the
         processor's cache."""
         size, n_effective = self.chains[0].shape
         products = np.empty((len(self.chains), size, size))
 
         def fill(b: int) -> None:
-            products[b] = self.chains[b] @ (other.chains[b] @ middle(b).T).T
+            products[b] = self.chains[b] @ (other.chains[b] @ middle(b)).T
 
         each(fill, range(len(products)), len(products) * n_effective**2)
         return products
@@ -54,7 +54,7 @@ class Jacobian:
         """(blocks, P, P) Delta' times the other's Delta."""
 
         def middle(b: int) -> Array:
-            product: Any = self.effective[b] @ other.effective[b].T
+            product: Any = other.effective[b] @ self.effective[b].T
             whole, last = np.eye(self.chains[b].shape[1]), slice(-product.shape[0], None)
             whole[last, last] = product.toarray() if sparse.issparse(product) else product
             return whole

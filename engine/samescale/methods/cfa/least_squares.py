@@ -219,7 +219,8 @@ class LeastSquares(Estimator):
             return ChiSquare.of(statistic, df)
         large, small = (self._jacobian(structure, fit.point, weighted=False) for fit in (free, restricted))
         basis = _left_null_space(_dense(large.products(small), free.ties, restricted.ties))
-        directions = free.ties.scatter(basis[: free.ties.n_shared])
+        directions = np.zeros((*free.ties.free.shape, basis.shape[1]))
+        directions[free.ties.is_tied] = basis[free.ties.rows[free.ties.is_tied]]
         directions[free.ties.is_own] = basis[free.ties.n_shared :]
         return difference_from_constraining(statistic, free, large.products(large) @ directions, shifted=True)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -22,6 +23,15 @@ PER_GROUP = 3
 class Modifications:
     by_strength: tuple[Modification, ...] = ()  # all that were tested, in all groups at once
     in_one_group: tuple[Modification, ...] = ()  # each group's largest
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Widened(CfaFit):
+    candidates: Array  # (units, places) their slots
+
+    @cached_property
+    def tested_columns(self) -> Array:
+        return np.unique(self.candidates % self.ties.free.shape[1])
 
 
 def _promise(fit: CfaFit) -> dict[Kind, Array]:
@@ -64,7 +74,7 @@ def _screen(fit: CfaFit) -> list[Place]:
     return places
 
 
-def _widened(fit: CfaFit, places: Sequence[Place]) -> CfaFit | None:
+def _widened(fit: CfaFit, places: Sequence[Place]) -> _Widened | None:
     """The same solution in a model that has these parameters too, fixed at 0."""
     layout, design = fit.layout, fit.layout.design
     new = [place for place in places if place not in layout.unit.position]
@@ -86,15 +96,17 @@ def _widened(fit: CfaFit, places: Sequence[Place]) -> CfaFit | None:
     point = fit.estimator.evaluate(wider.block, values, fit.point)
     if point is None:
         return None
-    optimum = Optimum(point=point, converged=True)
-    return replace(
-        fit,
+    return _Widened(
         hypothesis=table,
         table=table,
         slots=wider.slots,
         ties=wider.ties(table),
-        optimum=optimum,
+        empty=fit.empty,
+        optimum=Optimum(point=point, converged=True),
+        reference=fit.reference,
         layout=wider,
+        estimator=fit.estimator,
+        candidates=wider.slots[:, [wider.unit.position[place] for place in places]],
     )
 
 
@@ -110,7 +122,7 @@ def modifications(fit: CfaFit, groups: Sequence[str]) -> Modifications:
     addable = (wider.table.observed & ~wider.table.estimated)[:, columns]
 
     def strongest(units: Array, group: str | None, most: int) -> list[Modification]:
-        may_add, slots = addable[units].T, wider.slots[units][:, columns].T
+        may_add, slots = addable[units].T, wider.candidates[units].T
         indices = np.flatnonzero(may_add.any(axis=1)).tolist()
         scores = wider.reported_scores([slots[index][may_add[index]] for index in indices])
         tested = [(index, score) for index, score in zip(indices, scores) if score.test.valid]

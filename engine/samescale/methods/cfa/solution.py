@@ -9,7 +9,8 @@ from typing import Any, Self
 import numpy as np
 
 from samescale.arrays import Array, diagonal
-from samescale.estimation.arrow import BlockLowRank, Inverse, ridged_inverse
+from samescale.estimation.arrow import Inverse, ridged_inverse
+from samescale.estimation.covariance import Covariance
 from samescale.estimation.fit import NOT_CONVERGED, NOT_IDENTIFIED, FactorMoments, Fit
 from samescale.estimation.hypotheses import ALPHA, ChiSquare, Score, ScoreTests
 from samescale.estimation.sandwich import Curvature
@@ -154,7 +155,8 @@ class CfaFit(Fit):
     def _observed_tests(self) -> ScoreTests | None:
         if self.inverse is None or not self.estimator.reports_observed_tests:
             return None
-        return ScoreTests.of(self.point.gradient, self.inverse, self.curvature.meat_for_tests, self.reference)
+        meat = self.curvature.meat_for_tests
+        return ScoreTests.of(self.point.gradient, self.inverse, meat, self.reference, self.tested_columns)
 
     def reported_scores(self, slots: Sequence[Array]) -> list[Score]:
         """Under FIML, on the observed information. Misfit can bring that to 0 or below, and the expected change
@@ -234,7 +236,7 @@ class UpperFit(CfaFit):
         return self.whole.inverse
 
     @cached_property
-    def covariance(self) -> BlockLowRank | None:
+    def covariance(self) -> Covariance | None:
         return self.whole.covariance
 
     @cached_property

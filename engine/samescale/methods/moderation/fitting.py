@@ -9,9 +9,10 @@ import numpy as np
 from samescale.arrays import Array
 from samescale.data.survey import Survey
 from samescale.estimation import sandwich
-from samescale.estimation.arrow import BlockLowRank, Inverse, ridged_inverse, try_inverse
+from samescale.estimation.arrow import Inverse, ridged_inverse, try_inverse
 from samescale.estimation.fit import NOT_CONVERGED, NOT_IDENTIFIED, UNDETERMINED, scaled_difference_test
 from samescale.estimation.hypotheses import ChiSquare, ScoreTests
+from samescale.estimation.low_rank import BlockLowRank
 from samescale.estimation.optimiser import Point, Solver, maximise
 from samescale.estimation.reference import Reference
 from samescale.estimation.sandwich import Sampling, cross_product

@@ -1,0 +1,61 @@
+"""Matrices over all slots that are block-diagonal but for a part of low rank."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from samescale.arrays import Array, diagonal, outer
+from samescale.progress import checkpoint
+
+
+@dataclass(frozen=True, eq=False)
+class BlockLowRank:
+    """A matrix over all slots whose block (b, c) is `blocks[b]` if b = c, plus `left[b] @ right[c].T`."""
+
+    blocks: Array  # (blocks, P, P)
+    left: Array  # (blocks, P, rank)
+    right: Array
+
+    def diagonal(self) -> Array:
+        return diagonal(self.blocks) + np.einsum("bpk,bpk->bp", self.left, self.right)
+
+    def take(self, slots: Array) -> Array:
+        """(..., k) slots -> (..., k, k)."""
+        checkpoint()
+        block, column = np.divmod(slots, self.blocks.shape[1])
+        within = self.blocks[block[..., :, None], column[..., :, None], column[..., None, :]]
+        within *= block[..., :, None] == block[..., None, :]
+        return within + self._of_low_rank(self.left[block, column] @ self.right[block, column].mT)
+
+    def _of_low_rank(self, products: Array) -> Array:
+        return products
+
+    def transposed_times(self, columns: Array) -> Array:
+        """X'V for (blocks, P, k) columns V."""
+        return self.blocks.mT @ columns + self.right @ (self.left.mT @ columns).sum(axis=0)
+
+    def rescaled(self, factors: Array) -> Self:
+        """With each row and column multiplied by its slot's factor (blocks, P)."""
+        return type(self)(
+            self.blocks * outer(factors), self.left * factors[..., None], self.right * factors[..., None]
+        )
+
+    def along(self, directions: Array) -> Self:
+        """D'XD, for the same (P, m) directions D in every block."""
+        return type(self)(
+            directions.T @ self.blocks @ directions, directions.T @ self.left, directions.T @ self.right
+        )
+
+
+class Mirrored(BlockLowRank):
+    """With `right[b] @ left[c].T` added too."""
+
+    def diagonal(self) -> Array:
+        return 2 * super().diagonal() - diagonal(self.blocks)
+
+    def _of_low_rank(self, products: Array) -> Array:
+        return products + products.mT
+
+    def transposed_times(self, columns: Array) -> Array:
+        return super().transposed_times(columns) + self.left @ (self.right.mT @ columns).sum(axis=0)
