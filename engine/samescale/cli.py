@@ -1,6 +1,8 @@
 """The command line: samescale run analysis.toml --out report.pdf --out results.json"""
 
 import argparse
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -22,6 +24,9 @@ def print_in_utf8() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     print_in_utf8()
+    # A run makes up to millions of records and few cycles, so collecting those would take a tenth of its time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     parser = argparse.ArgumentParser(
         prog="samescale", description="Does a scale measure the same thing in different groups?"
     )

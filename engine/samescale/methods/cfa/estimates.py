@@ -71,14 +71,15 @@ def estimates(fit: CfaFit, scheme: Scheme) -> Estimates:
     stretch = _stretch(fit, table)
     multipliers = layout.rescaling(estimator.scales, stretch)
     if fit.inverse is None or table.key == fit.table.key:
-        covariance = fit.covariance
+        errors = fit.errors
     else:
         # Stretching is linear, so the information need only be divided by the multipliers.
         units, meat = 1 / layout.rescaling(np.ones(1), stretch), fit.curvature.meat
         inverse = try_inverse(fit.curvature.for_errors * outer(units), layout.ties(table))
-        covariance = sandwich.variance(inverse, meat and meat.rescaled(units)) if inverse else None
-    errors = np.sqrt(covariance.diagonal()) if covariance else np.full(multipliers.shape, np.nan)
-    errors = layout.by_unit(errors * layout.rescaling(estimator.scales, np.ones_like(stretch)))
+        errors = np.full(fit.slots.shape, np.nan)
+        if inverse:
+            errors = layout.by_unit(np.sqrt(sandwich.variance(inverse, meat and meat.rescaled(units)).diagonal()))
+    errors = errors * layout.by_unit(layout.rescaling(estimator.scales, np.ones_like(stretch)))
     values = layout.by_unit(fit.point.values * multipliers)
     values[:, layout.unit.span[Kind.INTERCEPT]] += estimator.centres
     return Estimates(

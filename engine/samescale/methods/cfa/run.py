@@ -112,6 +112,7 @@ def _run(
     start = with_stated_releases(fitter.configural, options, sample)
     stated, sds = fit_series(fitter, start, steps, Series.STATED, like=[]), description.item_sds
     additions = stated[0].fit.once("additions", partial(modifications, stated[0].fit, groups))
+    for_alignment = configural_estimates(fitter, categories, sample, description)  # while its matrices are at hand
     summary = partial(
         summarise,
         groups=groups,
@@ -206,7 +207,7 @@ def _run(
             groups=groups,
         ),
         odd_groups=tuple(odd_groups(final=final, configural=sequence.full[0].fit, sample=sample)),
-        configural_estimates=configural_estimates(fitter, categories, sample, description),
+        configural_estimates=for_alignment,
         latent_tests=tuple(_latent_tests(fitter, final)),
         bias=item_bias,
         total_bias=total_bias,
