@@ -1,13 +1,12 @@
 """Everything that one analysis found, and its plain-JSON form."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, is_dataclass
-from enum import Enum
 from functools import cache, cached_property
-from typing import Any
+from types import NoneType
+from typing import Any, get_args
 
-import numpy as np
+from pydantic_core import from_json, to_json
 
 from samescale import __version__
 from samescale.analysis import METHOD_OPTIONS, Analysis, MethodOptions
@@ -89,6 +88,12 @@ class Results:
 
     def to_dict(self) -> dict[str, Any]:
         """What results.json holds: no NaN, and None where a figure does not exist."""
+        return from_json(self.to_json())
+
+    def to_json(self) -> bytes:
+        return to_json(self._tables(), inf_nan_mode="null", fallback=lambda array: array.tolist())
+
+    def _tables(self) -> dict[str, Any]:
         described, groups = self.description, self.sample.groups
         return {
             "format": FORMAT,
@@ -112,9 +117,9 @@ class Results:
                 {
                     "item": item,
                     "group": group,
-                    "n": _plain(described.n[g, j]),
-                    "mean": _plain(described.means[g, j]),
-                    "sd": _plain(described.sds[g, j]),
+                    "n": described.n[g, j],
+                    "mean": described.means[g, j],
+                    "sd": described.sds[g, j],
                 }
                 for g, group in enumerate(groups)
                 for j, item in enumerate(self.sample.design.items)
@@ -124,31 +129,31 @@ class Results:
         }
 
 
+def _is_figure_or_text(annotation: Any) -> bool:
+    """Also a union or a tuple of them."""
+    if parts := [part for part in get_args(annotation) if part is not ...]:
+        return all(map(_is_figure_or_text, parts))
+    return isinstance(annotation, type) and issubclass(annotation, (str, int, float, NoneType))
+
+
 @cache
 def _json_fields(kind: type) -> tuple[str, ...] | None:
-    """None unless it is a record that JSON gives field by field."""
-    if not is_dataclass(kind) or issubclass(kind, Persons):
+    """None unless it is a record that has, or may hold one that has, fields that JSON leaves out."""
+    if not is_dataclass(kind):
         return None
-    return tuple(field.name for field in fields(kind) if field.metadata.get("json", True))
-
-
-_AS_THEY_ARE = {str, int, bool, type(None)}
+    shown = [field for field in fields(kind) if field.metadata.get("json", True)]
+    if len(shown) == len(fields(kind)) and all(_is_figure_or_text(field.type) for field in shown):
+        return None
+    return tuple(field.name for field in shown)
 
 
 def _plain(value: Any) -> Any:
-    if type(value) in _AS_THEY_ARE:
-        return value
-    if isinstance(value, float):
-        return float(value) if math.isfinite(value) else None
+    """Without the fields that JSON leaves out. Records of figures alone, which are most, stay as they are."""
+    if isinstance(value, Persons):
+        return value.to_json()
+    if isinstance(value, tuple | list):
+        return [_plain(element) for element in value]
     kind: type = type(value)
     if (names := _json_fields(kind)) is not None:
         return {name: _plain(getattr(value, name)) for name in names}
-    if isinstance(value, Enum):
-        return value.value
-    if isinstance(value, tuple | list):
-        return [_plain(element) for element in value]
-    if isinstance(value, np.ndarray | np.generic):
-        return _plain(value.tolist())
-    if isinstance(value, Persons):
-        return value.to_json()
     return value

@@ -11,6 +11,7 @@ from samescale.arrays import Array
 from samescale.progress import checkpoint
 
 Solver = Callable[[Array], Array]  # gradient -> step
+NEAR = 0.1  # a step that leaves the information much as it was
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -36,19 +37,21 @@ def maximise(
     point: Point,
     *,
     solver: Solver | None = None,
+    adjusted: Callable[[Point], Solver | None] | None = None,
     tolerance: float = 1e-9,
-    far: float = 0.1,
+    far: float = NEAR,
     runaway: Callable[[Array], bool] = lambda values: False,
     max_iterations: int = 250,
 ) -> Optimum:
     """Climb from `point` until the predicted gain is below `tolerance`.
 
     `evaluate` returns None outside the parameter space. The information is renewed after any step longer
-    than `far`; `solver` is one that is already at hand, such as a parent model's.
+    than `far`; `solver` is one that is already at hand, such as a parent model's. If it can be
+    `adjusted` cheaply to another point, that is done after the first two steps, which are the longest.
     """
     history: deque[tuple[Array, Array, float]] = deque(maxlen=15)
     age = 0
-    for _ in range(max_iterations):
+    for iteration in range(max_iterations):
         checkpoint()
         if solver is None:
             solver, age = solver_at(point), 0
@@ -67,7 +70,11 @@ def maximise(
         point, age = new, age + 1
         if runaway(point.values):
             break
-        if (np.abs(step) / np.maximum(np.abs(point.values), 1)).max() > far:
+        length = (np.abs(step) / np.maximum(np.abs(point.values), 1)).max()
+        if adjusted and iteration < 2 and length > NEAR and (better := adjusted(point)):
+            history.clear()
+            solver = better
+        elif length > far:
             history.clear()
             solver = None
         elif (curvature := float(np.vdot(step, change))) > 0:

@@ -12,10 +12,10 @@ from samescale.results import Results
 lazy from samescale.data.files.source import Source
 lazy from samescale.report.contents import build, report
 lazy from samescale.report.figures.canvas import figure_bytes
-lazy from samescale.report.writers import excel, pdf, r_script, results_json, word
+lazy from samescale.report.writers import excel, pdf, r_script, word
 
 _REPORTS = {".pdf": lambda: pdf.render, ".docx": lambda: word.render}
-_OTHERS = {".xlsx": lambda: excel.render, ".r": lambda: r_script.render, ".json": lambda: results_json.render}
+_OTHERS = {".xlsx": lambda: excel.render, ".r": lambda: r_script.render, ".json": lambda: Results.to_json}
 
 
 def check_format(path: Path) -> None:

@@ -29,8 +29,10 @@ def short_names(names: Sequence[str], longest: int = LONGEST) -> dict[str, str]:
     """Long names lose the opening that they share with another, then their end; all stay distinct."""
 
     def shorten(name: str, opening: str, mark: str) -> str:
+        if len(name) <= longest:
+            return name
         shared = name[: max((n_shared(name, other) for other in names if other != name), default=0)]
-        match = re.match(opening, shared) if len(name) > longest else None
+        match = re.match(opening, shared)
         return clipped(
             mark + name[match.end() :].strip("[] ") if match and name[match.end() :] else name, longest
         )

@@ -78,7 +78,9 @@ def estimates(fit: CfaFit, scheme: Scheme) -> Estimates:
         inverse = try_inverse(fit.curvature.for_errors * outer(units), layout.ties(table))
         errors = np.full(fit.slots.shape, np.nan)
         if inverse:
-            errors = layout.by_unit(np.sqrt(sandwich.variance(inverse, meat and meat.rescaled(units)).diagonal()))
+            errors = layout.by_unit(
+                np.sqrt(sandwich.variance(inverse, meat and meat.rescaled(units)).diagonal())
+            )
     errors = errors * layout.by_unit(layout.rescaling(estimator.scales, np.ones_like(stretch)))
     values = layout.by_unit(fit.point.values * multipliers)
     values[:, layout.unit.span[Kind.INTERCEPT]] += estimator.centres

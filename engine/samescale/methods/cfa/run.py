@@ -112,7 +112,9 @@ def _run(
     start = with_stated_releases(fitter.configural, options, sample)
     stated, sds = fit_series(fitter, start, steps, Series.STATED, like=[]), description.item_sds
     additions = stated[0].fit.once("additions", partial(modifications, stated[0].fit, groups))
-    for_alignment = configural_estimates(fitter, categories, sample, description)  # while its matrices are at hand
+    for_alignment = configural_estimates(
+        fitter, categories, sample, description
+    )  # while its matrices are at hand
     summary = partial(
         summarise,
         groups=groups,

@@ -23,7 +23,7 @@ from samescale.data.survey import Survey
 from samescale.estimation.arrow import ridged_inverse, try_inverse
 from samescale.estimation.fit import NOT_CONVERGED, NOT_IDENTIFIED, Fit, satorra_difference
 from samescale.estimation.hypotheses import ChiSquare, Score, ScoreTests
-from samescale.estimation.optimiser import Optimum, Point, maximise
+from samescale.estimation.optimiser import Optimum, Point, Solver, maximise
 from samescale.estimation.sandwich import Curvature, Sampling
 from samescale.estimation.starts import principal_loadings
 from samescale.estimation.ties import Ties
@@ -231,9 +231,15 @@ class Calibration:
         return np.hstack([slopes / sds, intercepts - (slopes / sds * means)[:, items.of_threshold], means, sds])
 
     def _climb(
-        self, model: GradedFit, start: Array | Point, *, information: Array | None, tolerance: float
+        self,
+        model: GradedFit,
+        start: Array | Point,
+        *,
+        information: Array | None,
+        tolerance: float,
+        parent: GradedFit | None = None,
     ) -> GradedFit:
-        """A `start` that is a point already meets the model's constraints."""
+        """A `start` that is a point is the `parent`'s, and already meets the model's constraints."""
         likelihood, items, ties, empty = self.likelihood, self.items, model.ties, model.empty
 
         def evaluate(values: Array) -> Point | None:
@@ -247,13 +253,20 @@ class Calibration:
         )
         assert point is not None  # means of ordered thresholds are ordered
         solver = None if information is None else try_inverse(empty.folded_information(information), ties)
+
+        def carried_to(at: Point) -> Solver | None:
+            assert parent
+            carried = likelihood.carried(parent.effective_information, parent.point, at)
+            return try_inverse(empty.folded_information(carried), ties)
+
         optimum = maximise(
             evaluate,
             lambda at: ridged_inverse(empty.folded_information(likelihood.outer_product(at)), ties),
             point,
             solver=solver,
+            adjusted=carried_to if solver and start is point else None,
             tolerance=tolerance,
-            far=0.7 if solver else 0.3,
+            far=0.3 if information is None else 0.7,
             runaway=lambda values: bool(
                 np.abs(values[:, items.slopes] * values[:, SD, None]).max() > RUNAWAY_SLOPE
             ),
@@ -293,7 +306,7 @@ class Calibration:
             model, rough = self._unfitted(hypothesis), self._rough.get(hypothesis.key)
             if parent.converged:
                 start = rough.point.values if rough else _start_from(parent, model)
-                fit = self._climb(model, start, information=parent.information, tolerance=EXACT)
+                fit = self._climb(model, start, information=parent.information, tolerance=EXACT, parent=parent)
             else:
                 fit = self._afresh(model, self._start)
             self._exact[hypothesis.key] = fit
@@ -315,7 +328,7 @@ class Calibration:
             )
         n_changed = int((model.hypothesis.labels != parent.hypothesis.labels).any(axis=1).sum())
         tolerance = ENOUGH_FOR_A_TEST * max(n_changed - 1, 1)
-        fit = self._climb(model, start, information=information, tolerance=tolerance)
+        fit = self._climb(model, start, information=information, tolerance=tolerance, parent=parent)
         stateless = replace(fit.optimum, point=replace(fit.point, state=None))  # saves memory
         fit = replace(fit, optimum=stateless, parent=parent if self.sampling.survey else None)
         self._rough[hypothesis.key] = fit

@@ -1,6 +1,7 @@
 """A calibration's parameters, curves and expected scores, on the reference group's scale."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -51,10 +52,13 @@ def expected_scores(items: Items, categories: Categories, values: Array) -> Expe
 
 
 def item_curves(items: Items, categories: Categories) -> ItemCurves:
-    return lambda first, second: (
-        expected_scores(items, categories, first),
-        expected_scores(items, categories, second),
-    )
+    """A fit's own curves are asked for again and again, so the latest are kept."""
+
+    @lru_cache(4)
+    def recalled(values: bytes) -> ExpectedScores:
+        return expected_scores(items, categories, np.frombuffer(values).reshape(-1, items.size))
+
+    return lambda first, second: (recalled(first.tobytes()), recalled(second.tobytes()))
 
 
 def scale_curves(fit: GradedFit, categories: Categories) -> ScaleCurves:

@@ -111,9 +111,15 @@ class Curves:
 
     @cached_property
     def probabilities(self) -> Array:
-        """F_t - F_t+1 = F_t (1 - F_t+1) (1 - exp(-width)), which loses no precision in the tails."""
+        return self.with_gap[..., :-1, :]
+
+    @cached_property
+    def with_gap(self) -> Array:
+        """The categories' probabilities, and a last row of 1 for no answer.
+
+        F_t - F_t+1 = F_t (1 - F_t+1) (1 - exp(-width)), which loses no precision in the tails."""
         items, odds = self.items, self.odds_against
-        table = np.ones((*odds.shape[:-2], len(items.rank), odds.shape[-1]))
+        table = np.ones((*odds.shape[:-2], len(items.rank) + 1, odds.shape[-1]))
         table[..., items.above, :] = self.boundaries
         table[..., items.below, :] *= odds * self.boundaries
         table[..., items.above[items.inner], :] *= -np.expm1(-self.widths)[..., None]

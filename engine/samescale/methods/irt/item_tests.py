@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from samescale.data.categories import Categories
 from samescale.estimation.cells import Aspect, ItemDifference, Trial
 from samescale.estimation.departures import donors
 from samescale.estimation.gaps import ItemCurves, ScoreGaps, mean_size, root_mean_square
 from samescale.estimation.hypotheses import ChiSquare, holm
 from samescale.estimation.search import Search
 from samescale.methods.irt.calibration import Calibration, GradedFit
-from samescale.methods.irt.estimates import item_curves
 from samescale.methods.irt.records import ItemTest, TestScheme
 from samescale.model.parameters import Kind
 from samescale.model.table import FreedBy, ParameterTable, Release
@@ -26,14 +24,14 @@ ASPECTS = (
 @dataclass(eq=False, kw_only=True)
 class AnchorSearch(Search[GradedFit]):
     calibration: Calibration
-    categories: Categories
+    curves: ItemCurves
 
     def refit(self, hypothesis: ParameterTable, parent: GradedFit) -> GradedFit:
         checkpoint(f"IRT: searching for anchors ({len(hypothesis.freed_items())} items freed)")
         return self.calibration.fit(hypothesis, parent)
 
     def item_curves(self, fit: GradedFit) -> ItemCurves:
-        return item_curves(self.calibration.items, self.categories)
+        return self.curves
 
     def confirmed(self, fit: GradedFit, trial: Trial) -> Trial:
         """A sparse category can inflate the score test of a whole item and its gap, so a refit replaces both.
@@ -43,8 +41,7 @@ class AnchorSearch(Search[GradedFit]):
         freer = self.calibration.neighbour(
             fit.hypothesis.freeing(trial.releases(fit.table.n_units), FreedBy.SEARCH), fit
         )
-        curves = self.item_curves(freer)
-        gaps = ScoreGaps.of(freer, curves, donors(freer, curves))
+        gaps = ScoreGaps.of(freer, self.curves, donors(freer, self.curves))
         gap = replace(
             trial.gap,
             mean=float(gaps.points[trial.cell]),

@@ -36,10 +36,9 @@ class _State:
 class Posteriors(NamedTuple):
     """A chunk of patterns."""
 
-    chunk: Chunk
+    part: slice
     window: slice  # of the nodes
     posterior: Array  # (n, nodes of the window)
-    logliks: Array  # (n)
 
 
 def nodes_needed(items: Items, values: Array) -> int:
@@ -75,12 +74,15 @@ class Likelihood:
         self._batches = batches(groups, items, n_nodes)
         self._windows: dict[tuple[Bundles, int], slice] = {}  # by the first pattern
 
-    def posteriors(self, group: int, probabilities: Array) -> Iterator[Posteriors]:
-        """From the group's (C, nodes) probabilities."""
-        return self._posteriors(self.groups[group].bundles, probabilities[None], counted=False)
+    def posteriors(self, group: int, curves: Curves) -> Iterator[Posteriors]:
+        for chunk, window, joint, totals, _ in self._joints(self.groups[group].bundles, curves.with_gap[group]):
+            joint *= (1 / totals)[:, None]
+            yield Posteriors(part=chunk.part, window=window, posterior=joint)
 
-    def _posteriors(self, bundles: Bundles, probabilities: Array, *, counted: bool) -> Iterator[Posteriors]:
-        """If `counted`, each is multiplied by its pattern's count."""
+    def _joints(
+        self, bundles: Bundles, probabilities: Array
+    ) -> Iterator[tuple[Chunk, slice, Array, Array, Array]]:
+        """Each chunk with its window, and what `_joint` gives there."""
         table, n_nodes = bundles.of_combinations(probabilities, self.weights), len(self.z)
         for chunk in bundles.chunks:
             checkpoint()
@@ -95,8 +97,7 @@ class Likelihood:
                 self._windows[bundles, chunk.part.start] = slice(
                     max(used[0] - 2, 0), min(used[-1] + 3, n_nodes)
                 )
-            joint *= ((bundles.counts[chunk.part] if counted else 1) / totals)[:, None]
-            yield Posteriors(chunk=chunk, window=window, posterior=joint, logliks=logliks)
+            yield chunk, window, joint, totals, logliks
 
     def evaluate(self, values: Array) -> Point | None:
         """With r the expected counts at the nodes, threshold t's logit has the gradient
@@ -105,16 +106,15 @@ class Likelihood:
         if not items.is_valid(values):
             return None
         curves = items.curves(values, self.z)
-        probabilities = curves.probabilities
+        probabilities = curves.with_gap
 
         def expect(batch: tuple[slice, Bundles]) -> tuple[float, Array]:
             groups, bundles = batch
             loglik, expected = 0.0, np.zeros((bundles.chunks[0].incidence.shape[0], len(self.z)))
-            for chunk, window, posterior, logliks in self._posteriors(
-                bundles, probabilities[groups], counted=True
-            ):
-                loglik += bundles.counts[chunk.part] @ logliks
-                expected[:, window] += chunk.incidence @ posterior
+            for chunk, window, joint, totals, logliks in self._joints(bundles, probabilities[groups]):
+                counts = bundles.counts[chunk.part]
+                loglik += counts @ logliks
+                expected[:, window] += chunk.totals(joint, counts / totals)
             return loglik, bundles.by_category(expected)
 
         logliks, by_batch = zip(*each(expect, self._batches, self.cells))
@@ -166,13 +166,13 @@ class Likelihood:
 
     def scores(self, group: int, curves: Curves) -> Scores:
         """Chunks (patterns, J + T) of the scores by the effective parameters."""
-        for chunk, window, posterior, _ in self.posteriors(group, curves.probabilities[group]):
-            above, beside = self._sides(group, chunk.part)
+        for part, window, posterior in self.posteriors(group, curves):
+            above, beside = self._sides(group, part)
             scores = self._mean_scores(
                 above, beside, posterior, self.z[window], curves.boundaries[group, :, window]
             )
             scores[:, self.items.n_items :] += self._width_scores(above, curves.widths[group])
-            yield chunk.part, scores
+            yield part, scores
 
     def totals(self, point: Point, sampling: Sampling, chain: Array) -> list[Totals]:
         """`chain` (groups, J + T, P) takes the effective parameters to those that are estimated."""
@@ -205,10 +205,10 @@ class Likelihood:
         def score_variance(g: int) -> Array:
             moments = np.zeros((3, items.n_thresholds, items.n_thresholds))  # of y y' times 1, z and z^2
             squared_means = np.zeros((items.size - 2, items.size - 2))
-            for chunk, window, posterior, _ in self.posteriors(g, curves.probabilities[g]):
+            for part, window, posterior in self.posteriors(g, curves):
                 posterior *= posterior > NEGLIGIBLE
                 posterior /= posterior.sum(axis=1, keepdims=True)
-                (above, beside), counts = self._sides(g, chunk.part), self.groups[g].counts[chunk.part]
+                (above, beside), counts = self._sides(g, part), self.groups[g].counts[part]
                 nodes, boundaries = self.z[window], curves.boundaries[g, :, window]
                 means = (
                     self._mean_scores(above, beside, posterior, nodes, boundaries) * np.sqrt(counts)[:, None]
@@ -230,6 +230,12 @@ class Likelihood:
 
         variance = np.array(each(score_variance, range(len(self.n)), 5 * self.cells))
         return self._complete_information(point.state) - variance
+
+    def carried(self, effective: Array, start: Point, end: Point) -> Array:
+        """(groups, P, P) at `end`, for iterating only, from the `effective` observed information at `start`.
+        Its complete-data part changes most and costs least, so only that is renewed."""
+        change = self._complete_information(end.state) - self._complete_information(start.state)
+        return self.on_parameters(effective + change, end)
 
     def on_parameters(self, effective: Array, point: Point) -> Array:
         """Information on the effective parameters as (groups, P, P) information at `point`."""

@@ -6,6 +6,7 @@ Small groups share a chunk, since each operation costs the interpreter's time to
 """
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -27,6 +28,12 @@ class Chunk(NamedTuple):
     combinations: Array  # (bundles, n) each pattern's combination
     incidence: sparse.csc_array  # (combinations, n) 0/1
 
+    def totals(self, rows: Array, weights: Array) -> Array:
+        """(n, nodes) -> (combinations, nodes) the sums of their patterns' rows, each times its weight."""
+        weighted = copy(self.incidence)
+        weighted.data = weights.repeat(len(self.combinations))
+        return weighted @ rows
+
 
 class Bundles:
     """Of the patterns of one group, or of several small ones in a single chunk."""
@@ -43,10 +50,8 @@ class Bundles:
         ]
 
     def of_combinations(self, probabilities: Array, prior: Array) -> Array:
-        """(groups, C, nodes) -> (combinations, nodes). The first bundle's carry the `prior` (nodes) too."""
-        padded = np.hstack([probabilities, np.ones((len(probabilities), 1, len(prior)))]).reshape(
-            -1, len(prior)
-        )
+        """(groups, C + 1, nodes) -> (combinations, nodes). The first bundle's carry the `prior` (nodes) too."""
+        padded = probabilities.reshape(-1, len(prior))
         table = padded.take(self._categories[0], axis=0)
         for own in self._categories[1:]:
             table *= padded.take(own, axis=0)

@@ -45,10 +45,10 @@ def score_people(fit: GradedFit) -> list[Array]:
 
     def score(g: int) -> Array:
         parts = []
-        for chunk, window, posterior, _ in likelihood.posteriors(g, fit.point.state.curves.probabilities[g]):
+        for part, window, posterior in likelihood.posteriors(g, fit.point.state.curves):
             z = posterior @ likelihood.z[window]
             se = np.sqrt(np.maximum(posterior @ likelihood.z[window] ** 2 - z**2, 0)) * values[g, SD]
-            statistics = fit_statistics(likelihood.items, values[g], likelihood.groups[g].chosen[chunk.part], z)
+            statistics = fit_statistics(likelihood.items, values[g], likelihood.groups[g].chosen[part], z)
             parts.append(np.column_stack([values[g, MEAN] + values[g, SD] * z, se, *statistics]))
         return np.vstack(parts)[likelihood.groups[g].of_person]
 

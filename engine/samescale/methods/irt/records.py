@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any, Self
 
 from samescale.analysis import Irt
-from samescale.arrays import Array, exists
+from samescale.arrays import Array
 from samescale.data.survey import Survey
 from samescale.estimation.board import BoardCell
 from samescale.estimation.hypotheses import ChiSquare
@@ -170,9 +170,7 @@ class Persons:
 
     def to_json(self) -> list[dict[str, Any]]:
         names = ("row", "theta", "se", "zl", "zl_corrected", "flagged")
-        columns = (
-            [value if exists(value) else None for value in getattr(self, name).tolist()] for name in names
-        )
+        columns = (getattr(self, name).tolist() for name in names)
         return [dict(zip(names, values)) for values in zip(*columns)]
 
 

@@ -65,14 +65,14 @@ def run_scale(
     criteria, sds = request.criteria, description.item_sds
     search = AnchorSearch(
         calibration=calibration,
-        categories=categories,
+        curves=estimates.item_curves(calibration.items, categories),
         aspects=ASPECTS,
         alpha=criteria.alpha * request.share,
         alpha_of_a_cell=criteria.alpha,
         smallest_gaps=criteria.smallest_bias * sds,
     )
     path = search.run(_as_requested(calibration, request), freeing=request.searching)
-    partial, item_curves = path.final, search.item_curves(path.final)
+    partial, item_curves = path.final, search.curves
     tests: list[ItemTest] = []
     for scheme in request.schemes:
         is_anchored = scheme is TestScheme.ANCHORED
