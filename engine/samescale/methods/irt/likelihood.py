@@ -3,6 +3,9 @@
 On a long scale, a person's posterior covers few of the nodes, so each chunk of patterns with similar scores
 uses a window of them. The posteriors are log-concave: one that has vanished at both edges of the window has
 nothing beyond them.
+
+The likelihood and its gradient have double precision. The patterns' scores, of which the information is made,
+have single precision, which takes half the time and is as exact as the quadrature: to about 1 in a million.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from samescale.arrays import Array
+from samescale.arrays import Array, chunks
 from samescale.estimation.optimiser import Point
 from samescale.estimation.sandwich import Sampling, Scores, Totals, cross_product
 from samescale.estimation.threads import each
@@ -23,6 +26,7 @@ REACH = 6.0  # of the nodes, in each group's own SDs
 MAX_NODES = 301
 NEGLIGIBLE = 1e-8  # posterior mass at a node, for the observed information
 VANISHED = 1e-11  # and at the edge of a window
+AT_ONCE = 150_000  # cells of the scores at several nodes, which stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -49,6 +53,10 @@ def nodes_needed(items: Items, values: Array) -> int:
     return min(2 * int(np.ceil(REACH / spacing)) + 1, MAX_NODES)
 
 
+def _single(values: Array) -> Array:
+    return values.astype(np.float32, order="C")
+
+
 def _joint(chunk: Chunk, table: Array) -> tuple[Array, Array, Array]:
     """(n, nodes) in proportion to the posteriors, its rows' sums, and the patterns' log-likelihoods. The
     product over the bundles is scaled back after every six, so that it cannot underflow."""
@@ -62,6 +70,25 @@ def _joint(chunk: Chunk, table: Array) -> tuple[Array, Array, Array]:
         product *= table.take(combinations, axis=0)
     totals = product @ ones
     return product, totals, logliks + np.log(totals)
+
+
+def _score_moments(above: Array, beside: Array, weights: Array, z: Array, boundaries: Array) -> Array:
+    """(3, T, T) the sums over patterns and nodes of y y' times 1, z and z^2, with (n, nodes) `weights`.
+
+    The patterns are in the order of their scores, so each node concerns a run of them."""
+    above, beside, boundaries, roots = (_single(own.T) for own in (above, beside, boundaries, weights))
+    roots, powers = np.sqrt(roots)[:, None], _single(z ** np.arange(3)[:, None])
+    matters = roots[:, 0] > 0
+    starts, ends = matters.argmax(axis=1).tolist(), (len(weights) - matters[:, ::-1].argmax(axis=1)).tolist()
+    used, moments = np.flatnonzero(matters.any(axis=1)), np.zeros((3, len(above) ** 2))
+    for part in chunks(len(used), above.size, AT_ONCE):
+        nodes = slice(used[part][0], used[part][-1] + 1)
+        run = slice(min(starts[nodes]), max(ends[nodes]))
+        y = beside[:, run] * boundaries[nodes, :, None]
+        y -= above[:, run]
+        y *= roots[nodes, :, run]
+        moments += np.dot(powers[:, nodes], (y @ y.mT).reshape(len(y), -1))
+    return moments.reshape(3, len(above), len(above))
 
 
 class Likelihood:
@@ -157,12 +184,13 @@ class Likelihood:
         """(n, T) whether each pattern's answer lies just above each threshold, and whether beside it."""
         chosen = self.groups[group].chosen[part]
         above = chosen.take(self.items.above, axis=1)
-        return above.astype(float), (above | chosen.take(self.items.below, axis=1)).astype(float)
+        return _single(above), _single(above | chosen.take(self.items.below, axis=1))
 
     def _mean_scores(self, above: Array, beside: Array, posterior: Array, z: Array, boundaries: Array) -> Array:
         """(n, J + T) the posterior mean of y_t = [above t] - [beside t] F_t, and of z y summed per item."""
+        posterior, z, boundaries, membership = map(_single, (posterior, z, boundaries, self.items.membership))
         by_slope = above * (posterior @ z)[:, None] - beside * (posterior @ (boundaries * z).T)
-        return np.hstack([by_slope @ self.items.membership, above - beside * (posterior @ boundaries.T)])
+        return np.hstack([by_slope @ membership, above - beside * (posterior @ boundaries.T)])
 
     def scores(self, group: int, curves: Curves) -> Scores:
         """Chunks (patterns, J + T) of the scores by the effective parameters."""
@@ -171,14 +199,14 @@ class Likelihood:
             scores = self._mean_scores(
                 above, beside, posterior, self.z[window], curves.boundaries[group, :, window]
             )
-            scores[:, self.items.n_items :] += self._width_scores(above, curves.widths[group])
+            scores[:, self.items.n_items :] += self._width_scores(above, _single(curves.widths[group]))
             yield part, scores
 
     def totals(self, point: Point, sampling: Sampling, chain: Array) -> list[Totals]:
         """`chain` (groups, J + T, P) takes the effective parameters to those that are estimated."""
 
         def of_group(g: int) -> Totals:
-            scores = self.scores(g, point.state.curves)
+            scores = ((part, own.astype(float)) for part, own in self.scores(g, point.state.curves))
             return sampling.totals(g, scores, cross_product, for_tests=True).through(chain[g])
 
         return each(of_group, range(len(self.n)), self.cells)
@@ -190,7 +218,7 @@ class Likelihood:
         share = (0.3 * items.size / (self.n + items.size))[:, None, None]
 
         def of_group(g: int) -> Array:
-            roots = np.sqrt(self.groups[g].counts)[:, None]
+            roots = _single(np.sqrt(self.groups[g].counts))[:, None]
             return cross_product(scores * roots[part] for part, scores in self.scores(g, state.curves))
 
         information = np.array(each(of_group, range(len(self.n)), self.cells))
@@ -210,20 +238,10 @@ class Likelihood:
                 posterior /= posterior.sum(axis=1, keepdims=True)
                 (above, beside), counts = self._sides(g, part), self.groups[g].counts[part]
                 nodes, boundaries = self.z[window], curves.boundaries[g, :, window]
-                means = (
-                    self._mean_scores(above, beside, posterior, nodes, boundaries) * np.sqrt(counts)[:, None]
-                )
+                means = self._mean_scores(above, beside, posterior, nodes, boundaries)
+                means *= _single(np.sqrt(counts))[:, None]
                 squared_means += means.T @ means
-                above, beside, weights = above.T.copy(), beside.T.copy(), posterior.T * counts
-                # The patterns are in the order of their scores, so each node concerns a run of them.
-                starts, ends = (weights > 0).argmax(axis=1), len(counts) - (weights[:, ::-1] > 0).argmax(axis=1)
-                powers = (nodes[:, None] ** np.arange(3))[:, :, None, None]
-                for node in np.flatnonzero(weights.any(axis=1)).tolist():
-                    start, stop = starts[node], ends[node]
-                    y = beside[:, start:stop] * boundaries[:, node, None]
-                    y -= above[:, start:stop]
-                    y *= np.sqrt(weights[node, start:stop])
-                    moments += powers[node] * (y @ y.T)
+                moments += _score_moments(above, beside, posterior * counts[:, None], nodes, boundaries)
             mixed = moments[1] @ items.membership
             slopes = items.membership.T @ moments[2] @ items.membership
             return np.block([[slopes, mixed.T], [mixed, moments[0]]]) - squared_means
