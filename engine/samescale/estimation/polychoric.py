@@ -175,9 +175,10 @@ def _polychorics(codes: Array, n_categories: Array, weights: Array | None) -> Po
 
     def influence(part: slice) -> Array:
         checkpoint()
-        given = np.where(codes[part] < 0, size, codes[part]).astype(np.int16)
-        cells = offsets + ((given * (size + 1)).take(first, axis=1) + given.take(second, axis=1))
-        return np.hstack([on_thresholds[np.arange(n_items), given][:, real], by_pair.take(cells)])
+        given = np.where(codes[part] < 0, size, codes[part]).T.astype(np.int16, order="C")
+        cells = offsets[:, None] + ((given * (size + 1))[first] + given[second])
+        of_items = np.take_along_axis(on_thresholds.mT, given[:, None], axis=2)
+        return np.vstack([of_items[real], by_pair.take(cells)]).T
 
     statistics = np.concatenate([thresholds[real], rho])
     # At the limit, or from a handful of cases, a correlation has no standard error to weight it by.

@@ -180,4 +180,4 @@ class Gamma:
             whole[:first, first:] = whole[first:, :first].T
             return whole
 
-        return projection.jacobian.around(middle, projection.jacobian)
+        return projection.jacobian.around(middle)

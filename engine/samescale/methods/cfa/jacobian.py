@@ -38,28 +38,31 @@ class Jacobian:
         """(blocks, P, k) J'X, from each block's X (Q, k)."""
         return np.array([chain @ own for chain, own in zip(self.chains, columns)])
 
-    def around(self, middle: Callable[[int], Array], other: Jacobian) -> Array:
-        """(blocks, P, P) J' M times the other's J, given each block's M' (Q, Q). A block at a time stays in the
-        processor's cache."""
-        size, n_effective = self.chains[0].shape
-        products = np.empty((len(self.chains), size, size))
-
-        def fill(b: int) -> None:
-            products[b] = self.chains[b] @ (other.chains[b] @ middle(b)).T
-
-        each(fill, range(len(products)), len(products) * n_effective**2)
-        return products
+    def around(self, middle: Callable[[int], Array]) -> Array:
+        """(blocks, P, P) J'MJ, given each block's symmetric M (Q, Q)."""
+        return self._times(lambda b: (self.chains[b] @ middle(b)).T)
 
     def products(self, other: Jacobian) -> Array:
         """(blocks, P, P) Delta' times the other's Delta."""
 
-        def middle(b: int) -> Array:
-            product: Any = other.effective[b] @ self.effective[b].T
-            whole, last = np.eye(self.chains[b].shape[1]), slice(-product.shape[0], None)
-            whole[last, last] = product.toarray() if sparse.issparse(product) else product
-            return whole
+        def right(b: int) -> Array:
+            product: Any = self.effective[b] @ other.effective[b].T
+            chain, last = other.chains[b].toarray(order="F").T, slice(-product.shape[0], None)
+            chain[last] = (product.toarray() if sparse.issparse(product) else product) @ chain[last]
+            return chain
 
-        return self.around(middle, other)
+        return self._times(right)
+
+    def _times(self, right: Callable[[int], Array]) -> Array:
+        """(blocks, P, P) J'X, given each block's X (Q, P). A block at a time stays in the processor's cache."""
+        size, n_effective = self.chains[0].shape
+        products = np.empty((len(self.chains), size, size))
+
+        def fill(b: int) -> None:
+            products[b] = self.chains[b] @ right(b)
+
+        each(fill, range(len(products)), len(products) * n_effective**2)
+        return products
 
 
 class Pattern:
