@@ -5,7 +5,8 @@ import atexit
 import gc
 import io
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from samescale import __version__
@@ -22,11 +23,21 @@ def print_in_utf8() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    print_in_utf8()
-    # A run makes up to millions of records and few cycles, so collecting those would take a tenth of its time.
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """A run makes up to millions of records and few cycles, so it would search for garbage in vain, as would the
+    exit."""
+    thresholds = gc.get_threshold()
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    print_in_utf8()
     parser = argparse.ArgumentParser(
         prog="samescale", description="Does a scale measure the same thing in different groups?"
     )
@@ -49,7 +60,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     command.add_argument("--figure-format", choices=["png", "svg", "pdf"], default="png")
     options = parser.parse_args(arguments)
     try:
-        _run(options)
+        with _collecting_seldom():
+            _run(options)
     except InputError as fault:
         print(f"samescale: {fault}", file=sys.stderr)
         return 2

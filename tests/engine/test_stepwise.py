@@ -35,6 +35,14 @@ def test_methods_side_by_side_give_the_same_results(rng, monkeypatch):
     assert run(frame).to_dict() == in_turn
 
 
+def test_a_large_models_tests_and_details_at_once_give_the_same_results(rng, monkeypatch):
+    frame = factor_data(rng, [300] * 3, 8, 2, cuts=(-1, 0, 1), shifts=[0.6, *[0] * 7])
+    in_turn = run(frame, 2).to_dict()
+    monkeypatch.setattr(threads, "MANY_ANSWERS", 0)
+    monkeypatch.setattr("samescale.methods.cfa.layout.MANY_CELLS", 0)
+    assert run(frame, 2).to_dict() == in_turn
+
+
 def test_work_alongside_names_its_step_only_when_awaited_and_stops_on_cancel(monkeypatch):
     monkeypatch.setattr("os.cpu_count", lambda: 2)
     stages, cancelled, started = [], Event(), Event()

@@ -1,6 +1,8 @@
 """One row of the sequence table: fit, change, admissibility, estimates and score tests."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +10,7 @@ from samescale.arrays import Array, diagonal, outer, to_correlations
 from samescale.estimation import indices
 from samescale.estimation.hypotheses import ChiSquare
 from samescale.estimation.indices import FitChange, FitIndices
+from samescale.estimation.threads import side_by_side
 from samescale.messages import listing
 from samescale.methods.cfa.estimates import estimates, parameters
 from samescale.methods.cfa.records import CfaModel, Constraint, Deviation, GroupFit, Parameter, Series
@@ -31,7 +34,12 @@ def summarise(
     chi2, df, n, n_blocks = fit.chi2, fit.df, int(estimator.n.sum()), fit.layout.n_blocks
     srmr_by_block = _srmr(fit) if fit.converged else np.full(n_blocks, np.nan)
     srmr = float(np.average(srmr_by_block, weights=estimator.n))
-    chi2_scaled = fit.chi2_scaled
+    details = partial(_details, fit, scheme, groups=groups, boundaries=boundaries, has_means=has_means)
+    (chi2_scaled, change), (of_parameters, of_constraints) = _at_once(
+        fit,
+        tests=lambda: (fit.chi2_scaled, fit.against(row.previous.fit) if row.previous else None),
+        details=partial(fit.once, (scheme, fit.table.tied_kinds), details),
+    )
     scaling = chi2 / chi2_scaled if chi2_scaled > 0 and not estimator.shifts else 1.0
     n_counted = estimator.weights.sum()
     plain = FitIndices.of(chi2, df, null=null.test, n=n_counted, n_groups=n_blocks, srmr=srmr)
@@ -60,13 +68,8 @@ def summarise(
         )
     ]
     shown = scaled if estimator.robust else plain
-    of_parameters, of_constraints = fit.once(
-        (scheme, fit.table.tied_kinds),
-        lambda: _details(fit, scheme, groups=groups, boundaries=boundaries, has_means=has_means),
-    )
-    change = fit_change = None
-    if row.previous and before:
-        change = fit.against(row.previous.fit)
+    fit_change = None
+    if change and before:
         difference_scaling = (
             (chi2 - before.chi2) / change.chi2 if change.chi2 > 0 and not estimator.shifts else 1.0
         )
@@ -119,6 +122,18 @@ def summarise(
         parameters=of_parameters,
         constraints=of_constraints,
     )
+
+
+def _at_once[Tests, Details](
+    fit: CfaFit, *, tests: Callable[[], Tests], details: Callable[[], Details]
+) -> tuple[Tests, Details]:
+    """Under WLSMV the two take about equally long, and share nothing but the fit's inverse, which comes first."""
+    layout = fit.layout
+    if not (fit.estimator.shifts and layout.is_large and not layout.is_very_large and fit.inverse):
+        return tests(), details()
+    works: list[Callable[[], Any]] = [tests, details]
+    with side_by_side(works, cells=layout.n_cells) as (of_tests, of_details):
+        return of_tests(), of_details()
 
 
 def _details(

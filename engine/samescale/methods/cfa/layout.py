@@ -21,6 +21,7 @@ from samescale.model.parameters import Kind, Place
 from samescale.model.table import ParameterTable
 
 MANY_CELLS = 500_000
+VERY_MANY_CELLS = 5_000_000
 
 
 class LaggedCovariance(NamedTuple):
@@ -92,6 +93,11 @@ class Layout:
     def is_large(self) -> bool:
         """Its fits keep their matrices no longer than they are needed."""
         return self.n_cells > MANY_CELLS
+
+    @property
+    def is_very_large(self) -> bool:
+        """It never holds more matrices to save time."""
+        return self.n_cells > VERY_MANY_CELLS
 
     @cached_property
     def upper(self) -> Structure:

@@ -41,9 +41,6 @@ from samescale.model.parameters import Kind
 from samescale.model.steps import Step, invariance_steps
 from samescale.progress import checkpoint
 
-# Beyond this many cells in an information matrix, not even those that the search needs are kept for it.
-VERY_MANY_CELLS = 5_000_000
-
 
 def run_cfa(
     sample: Sample, description: Description, options: Cfa, criteria: Criteria, memory: Memory
@@ -79,7 +76,7 @@ def _summaries(
 ) -> dict[Row, CfaModel]:
     """With those `known` already. Of a large model, only the matrices that are needed again stay in memory."""
     models, layout = dict(known), fitter.layout
-    also_kept = [kept] if layout.n_cells <= VERY_MANY_CELLS else []
+    also_kept = [] if layout.is_very_large else [kept]
     for row in (row for row in rows if row not in known):
         checkpoint(f"CFA: the {row.name} model")
         if layout.is_large:
