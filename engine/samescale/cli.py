@@ -25,7 +25,7 @@ def print_in_utf8() -> None:
 
 @contextmanager
 def _collecting_seldom() -> Iterator[None]:
-    """A run makes up to millions of records and few cycles, so it would search for garbage in vain, as would the
+    """A run makes up to millions of records and few cycles: it would look for garbage in vain, as would its
     exit."""
     thresholds = gc.get_threshold()
     gc.set_threshold(100_000)

@@ -15,7 +15,11 @@ lazy from samescale.report.figures.canvas import figure_bytes
 lazy from samescale.report.writers import excel, pdf, r_script, word
 
 _REPORTS = {".pdf": lambda: pdf.render, ".docx": lambda: word.render}
-_OTHERS = {".xlsx": lambda: excel.render, ".r": lambda: r_script.render, ".json": lambda: Results.to_json}
+_OTHERS: dict[str, Callable[[], Callable[[Results], bytes]]] = {
+    ".xlsx": lambda: excel.render,
+    ".r": lambda: r_script.render,
+    ".json": lambda: Results.to_json,
+}
 
 
 def check_format(path: Path) -> None:

@@ -127,7 +127,7 @@ def summarise(
 def _at_once[Tests, Details](
     fit: CfaFit, *, tests: Callable[[], Tests], details: Callable[[], Details]
 ) -> tuple[Tests, Details]:
-    """Under WLSMV the two take about equally long, and share nothing but the fit's inverse, which comes first."""
+    """Under WLSMV the two take about equally long, and share only the inverse, which comes first."""
     layout = fit.layout
     if not (fit.estimator.shifts and layout.is_large and not layout.is_very_large and fit.inverse):
         return tests(), details()
