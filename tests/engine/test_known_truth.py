@@ -304,3 +304,12 @@ def test_a_factor_s_correlation_over_time(rng, cuts):
     steps = [(row.factor, row.earlier, row.later) for row in results.cfa.stabilities]
     assert steps == [(factor, *pair) for factor in ("f1", "f2") for pair in (("t1", "t2"), ("t2", "t3"))]
     assert [row.r for row in results.cfa.stabilities] == approx([0.6] * 4, abs=0.04)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_freeing_the_only_anchor_gives_the_baseline_model(seed):
+    """So its score test has the df of that likelihood ratio: four parameters, less a mean and an SD."""
+    frame = graded_data(np.random.default_rng(seed), [150, 200], 4, 4)
+    (scale,) = run(frame, irt={"anchors": ["q1"]}).scales
+    (test,), ratio = [own for own in scale.score_tests if own.model == "partial"], scale.models[-1].change
+    assert test.df == ratio.df == 2 and test.score == approx(ratio.chi2, rel=0.1, abs=0.05)

@@ -165,7 +165,8 @@ class CfaFit(Fit):
         for index, observed in enumerate(self._observed_tests(slots) if self._observed_tests else ()):
             is_inflated = np.abs(observed.change).max() > 2 * np.abs(scores[index].change).max()
             is_opposed = observed.change @ scores[index].change < 0
-            if observed.test.valid and not (is_opposed or (is_inflated and observed.test.p < ALPHA)):
+            is_comparable = observed.test.valid and observed.test.df == scores[index].test.df
+            if is_comparable and not (is_opposed or (is_inflated and observed.test.p < ALPHA)):
                 scores[index] = observed
         return scores
 

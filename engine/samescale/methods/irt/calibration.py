@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 from typing import Self
 
 import numpy as np
@@ -39,6 +40,7 @@ from samescale.progress import checkpoint
 RUNAWAY_SLOPE = 25.0
 EXACT = 1e-7
 ENOUGH_FOR_A_TEST = 3e-4  # for each group's part of the statistic; the remaining gain is predicted and added
+CHEAP_RENEWALS = 4  # of the information in one climb
 FALLING = -1.0  # an item's intercepts fall as its thresholds rise
 
 
@@ -78,16 +80,21 @@ class GradedFit(Fit):
     @cached_property
     def _outer_product_tests(self) -> ScoreTests:
         information = self.empty.folded_information(self.likelihood.outer_product(self.point))
-        return ScoreTests.of(
-            self.point.gradient,
-            ridged_inverse(information, self.ties),
-            self.curvature.meat_for_tests,
-            self.reference,
-        )
+        inverse = try_inverse(information, self.ties) or ridged_inverse(information, self.ties)
+        return ScoreTests.of(self.point.gradient, inverse, self.curvature.meat_for_tests, self.reference)
 
     def scores(self, slots: Sequence[Array]) -> list[Score]:
-        """On the observed information or, where gross misfit makes that indefinite, the outer product."""
-        return self._mended(super().scores(slots), slots)
+        """On the observed information or, where gross misfit makes that indefinite, the outer product.
+
+        An item that alone links a group has two df less, for that group's mean and SD. Only the information
+        of the `cell_tests` shows that exactly, so such an item is tested by them."""
+        scores = self._mended(super().scores(slots), slots)
+        if self.table.equal[:, self.likelihood.items.slopes].all(axis=0).sum() > 1:
+            return scores
+        return [
+            exact if exact.test.df < len(own) else score
+            for own, score, exact in zip(slots, scores, self.cell_scores(slots))
+        ]
 
     @cached_property
     def cell_tests(self) -> ScoreTests | None:
@@ -259,9 +266,18 @@ class Calibration:
             carried = likelihood.carried(parent.effective_information, parent.point, at)
             return try_inverse(empty.folded_information(carried), ties)
 
+        def solver_at(at: Point) -> Solver:
+            """The outer product is cheap, but steers badly where the model misfits."""
+            if next(renewals) >= CHEAP_RENEWALS:
+                observed = likelihood.on_parameters(likelihood.observed(at), at)
+                if exact := try_inverse(empty.folded_information(observed), ties):
+                    return exact
+            return ridged_inverse(empty.folded_information(likelihood.outer_product(at)), ties)
+
+        renewals = count()
         optimum = maximise(
             evaluate,
-            lambda at: ridged_inverse(empty.folded_information(likelihood.outer_product(at)), ties),
+            solver_at,
             point,
             solver=solver,
             adjusted=carried_to if solver and start is point else None,
