@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from scipy import stats
 
 import samescale
 from helpers import codes, write_up
@@ -242,3 +243,14 @@ def test_a_weight_alone_does_not_end_the_offer_of_the_clusters():
 def test_a_bodys_weight_and_a_few_sites_are_not_offered(rng, name):
     frame = sample().drop(columns=list(DESIGN))
     assert not offered(frame.assign(**{name: rng.normal(75, 12, len(frame))}, site=frame.index % 3))
+
+
+def test_no_test_of_an_item_inverts_the_variance_from_too_few_clusters():
+    """An item has four parameters, and the groups three clusters and two."""
+    frame = group_sample(np.random.default_rng(5), "GRM", 32, across=False)
+    frame["cluster"] = frame["group"] + (frame["cluster"] % 3).astype(str)
+    (scale,) = run(frame[frame["cluster"] != "g22"], "GRM", ["cluster"], irt={"anchors": ["q1", "q2"]}).scales
+    assert scale.score_tests and all(np.isnan([test.score, test.p]).all() for test in scale.score_tests)
+    free = [row for row in scale.departures if row.free]
+    of_mean_gaps = [2 * stats.t.sf(abs(row.points / row.se), row.df) for row in free]
+    assert len(free) == 4 and [row.p for row in free] == approx(of_mean_gaps)

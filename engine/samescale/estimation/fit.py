@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -221,8 +221,14 @@ class Fit(ABC):
         columns = columns[self.table.observed[units][:, columns].all(axis=0)]
         if self.covariance is None or len(units) < 2 or not self.table.estimated[units][:, columns].any():
             return None
-        test = wald_equality(self.point.values, self.covariance, self.slots[units][:, columns])
-        return self.reference.wald(test, self.reference.among({*map(self._block_of, units)}, test.df))
+        slots = self.slots[units][:, columns]
+        test = wald_equality(self.point.values, self.covariance, slots)
+        # Few clusters lower the variance's rank, and with it the test's df, but not the number of differences.
+        n_differences = sum(len(set(own)) - 1 for own in self.ties.rows.reshape(-1)[slots].T.tolist())
+        design_df = self.reference.among({*map(self._block_of, units)}, n_differences)
+        return self.reference.wald(
+            replace(test, df=n_differences) if n_differences > design_df else test, design_df
+        )
 
     def design_df(self, unit: int, other: int | None = None) -> float:
         """Of a difference between a unit and another, or the rest."""
