@@ -313,3 +313,9 @@ def test_freeing_the_only_anchor_gives_the_baseline_model(seed):
     (scale,) = run(frame, irt={"anchors": ["q1"]}).scales
     (test,), ratio = [own for own in scale.score_tests if own.model == "partial"], scale.models[-1].change
     assert test.df == ratio.df == 2 and test.score == approx(ratio.chi2, rel=0.1, abs=0.05)
+
+
+def test_an_only_anchor_has_no_score_test_where_the_model_has_no_solution(rng):
+    frame = graded_data(rng, [150, 200], 4, 4)
+    (scale,) = run(frame.assign(q4=frame["q3"]), irt={"anchors": ["q1"]}).scales
+    assert not scale.models[-1].admissible and np.isnan([test.score for test in scale.score_tests]).all()

@@ -8,6 +8,8 @@ from scipy import stats
 
 import samescale
 from helpers import codes, write_up
+from samescale.estimation.hypotheses import ChiSquare
+from samescale.estimation.reference import Reference
 from samescale.messages import InputError
 from samescale.report.contents import build
 from samescale.report.document import Paragraph
@@ -249,8 +251,16 @@ def test_no_test_of_an_item_inverts_the_variance_from_too_few_clusters():
     """An item has four parameters, and the groups three clusters and two."""
     frame = group_sample(np.random.default_rng(5), "GRM", 32, across=False)
     frame["cluster"] = frame["group"] + (frame["cluster"] % 3).astype(str)
-    (scale,) = run(frame[frame["cluster"] != "g22"], "GRM", ["cluster"], irt={"anchors": ["q1", "q2"]}).scales
+    results = run(frame[frame["cluster"] != "g22"], "GRM", ["cluster"], irt={"anchors": ["q1", "q2"]})
+    (scale,) = results.scales
+    assert any("the survey design allows is not made" in table.note for table in build(results).tables)
     assert scale.score_tests and all(np.isnan([test.score, test.p]).all() for test in scale.score_tests)
     free = [row for row in scale.departures if row.free]
     of_mean_gaps = [2 * stats.t.sf(abs(row.points / row.se), row.df) for row in free]
     assert len(free) == 4 and [row.p for row in free] == approx(of_mean_gaps)
+
+
+@pytest.mark.parametrize("statistic", [-1e14, 1e14])
+def test_a_statistic_from_a_singular_variance_is_withheld_whatever_its_sign(statistic):
+    test = Reference.with_df(7).wald(ChiSquare.of(statistic, 8), 7)
+    assert np.isnan([test.chi2, test.p]).all() and "only 7" in test.reason

@@ -97,7 +97,7 @@ def departures(
 
 def free_cells(fit: Fit, item_curves: ItemCurves) -> Iterator[tuple[Cell, Gap, float]]:
     """Each with its gap from the rest, and the smaller p of two tests, doubled: of any difference in its
-    parameters, and of the mean gap."""
+    parameters, and of the mean gap. Where only the second can be made, its p stands as it is."""
     table = fit.table
     freed = table.freed_cells()
     if table.n_units == 2:

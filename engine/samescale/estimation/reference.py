@@ -69,10 +69,10 @@ class Reference:
     def wald(self, test: ChiSquare, df: float) -> ChiSquare:
         """For a statistic that inverts the estimated variance, X2 (df - k + 1) / (df k) is F(k, df - k + 1)
         (Korn & Graubard, 1990). With k above df that variance may have no inverse, and X2 any size."""
-        if math.isinf(df) or not test.valid:
-            return test
         if test.df > df:
             return replace(_not_made(test, df), chi2=math.nan)
+        if math.isinf(df) or not test.valid:
+            return test
         left = df - test.df + 1
         return replace(test, p=float(fdtrc(test.df, left, test.chi2 * left / (df * test.df))))
 

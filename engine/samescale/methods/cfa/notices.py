@@ -70,7 +70,8 @@ def design_notices(models: Sequence[CfaModel], design_df: float) -> Iterator[Not
     if any(model.df > design_df for model in models):
         text += (
             f" It gives no p value and no RMSEA interval for a test with more than the design's "
-            f"{design_df:.0f} degrees of freedom; the fit indices still describe the fit."
+            f"{design_df:.0f} degrees of freedom; the fit indices still describe the fit. A test of an "
+            "item that needs more than its groups' clusters give is not made."
         )
     yield Notice("cfa-design", "info", text)
 

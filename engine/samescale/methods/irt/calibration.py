@@ -89,7 +89,8 @@ class GradedFit(Fit):
         An item that alone links a group has two df less, for that group's mean and SD. Only the information
         of the `cell_tests` shows that exactly, so such an item is tested by them."""
         scores = self._mended(super().scores(slots), slots)
-        if self.table.equal[:, self.likelihood.items.slopes].all(axis=0).sum() > 1:
+        n_common = self.table.equal[:, self.likelihood.items.slopes].all(axis=0).sum()
+        if n_common > 1 or self.cell_tests is None:
             return scores
         return [
             exact if exact.test.df < len(own) else score

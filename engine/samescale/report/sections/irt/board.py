@@ -5,6 +5,7 @@ from functools import partial
 
 from samescale import editing
 from samescale.analysis import Analysis, FreeItem
+from samescale.arrays import exists
 from samescale.estimation.gaps import TRAIT
 from samescale.methods.irt.records import ItemCell, Scale
 from samescale.report.document import Column, Entry, Figure, Table
@@ -18,6 +19,13 @@ from samescale.report.sections.shared_tables import test_cells
 def item_title(scale: Scale, index: int, names: Names) -> str:
     name = names.items[scale.items[index]]
     return f"{name} (free)" if scale.board[index].state.was_freed else name
+
+
+def not_made_note(scale: Scale) -> str:
+    """To end the note of a table with score tests."""
+    if scale.survey and scale.survey.is_clustered and not all(exists(test.score) for test in scale.score_tests):
+        return " A score test with more degrees of freedom than the survey design allows is not made."
+    return ""
 
 
 def irt_board(scale: Scale, names: Names) -> Table:
@@ -61,7 +69,7 @@ def irt_board(scale: Scale, names: Names) -> Table:
     note = (
         "A free item's test makes it equal again (likelihood ratio). An anchor's test frees it everywhere "
         "(score test), and its departure is the one that freeing it would show. The departure is the item's "
-        "largest, in points. p values are not adjusted."
+        f"largest, in points. p values are not adjusted.{not_made_note(scale)}"
     )
     title = f"Anchors and free items of {scale.name}"
     return Table(title, columns, rows, note, marks=marks, actions=actions, row_figure=curves)

@@ -15,7 +15,7 @@ from samescale.report.figures.curves import Panel, curve_figure, departing, nota
 from samescale.report.glossary import labels, statistic, statistics
 from samescale.report.names import Names
 from samescale.report.sections.irt import prose
-from samescale.report.sections.irt.board import irt_board, item_title
+from samescale.report.sections.irt.board import irt_board, item_title, not_made_note
 from samescale.report.sections.irt.parameters import parameter_table
 from samescale.report.sections.irt.r_code import mirt_code
 from samescale.report.sections.method_section import MethodSection
@@ -196,7 +196,7 @@ def _test_tables(scale: Scale, names: Names) -> Iterator[Table]:
         f"Score tests of the tied items of {scale.name}",
         columns,
         rows,
-        "IRT's modification indices, each set from one fit.",
+        f"IRT's modification indices, each set from one fit.{not_made_note(scale)}",
         detail=True,
     )
 
