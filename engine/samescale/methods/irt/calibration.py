@@ -12,7 +12,6 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count
 from typing import Self
 
 import numpy as np
@@ -40,7 +39,6 @@ from samescale.progress import checkpoint
 RUNAWAY_SLOPE = 25.0
 EXACT = 1e-7
 ENOUGH_FOR_A_TEST = 3e-4  # for each group's part of the statistic; the remaining gain is predicted and added
-CHEAP_RENEWALS = 4  # of the information in one climb
 FALLING = -1.0  # an item's intercepts fall as its thresholds rise
 
 
@@ -267,18 +265,9 @@ class Calibration:
             carried = likelihood.carried(parent.effective_information, parent.point, at)
             return try_inverse(empty.folded_information(carried), ties)
 
-        def solver_at(at: Point) -> Solver:
-            """The outer product is cheap, but steers badly where the model misfits."""
-            if next(renewals) >= CHEAP_RENEWALS:
-                observed = likelihood.on_parameters(likelihood.observed(at), at)
-                if exact := try_inverse(empty.folded_information(observed), ties):
-                    return exact
-            return ridged_inverse(empty.folded_information(likelihood.outer_product(at)), ties)
-
-        renewals = count()
         optimum = maximise(
             evaluate,
-            solver_at,
+            lambda at: ridged_inverse(empty.folded_information(likelihood.outer_product(at)), ties),
             point,
             solver=solver,
             adjusted=carried_to if solver and start is point else None,
