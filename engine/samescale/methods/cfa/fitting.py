@@ -62,14 +62,15 @@ class Fitter:
 
     def fit_in_turn(self, tables: Mapping[str, ParameterTable]) -> None:
         """Each model, by name, from the one before it. Further starts can take it to a peak that the one before
-        missed, so that one then climbs again from there."""
+        missed, and it has surely found one if it fits better. The one before then climbs again from there."""
         known, fit = set(self._doubted), None
         for name, table in tables.items():
             checkpoint(f"CFA: the {name} model")
             fit = self.fit(table, fit)
         for table, freer in pairwise(reversed([*tables.values()])):
             fit, before = self.fit(table), self.fit(freer)
-            if fit.converged and fit.ties.key in self._doubted - known:
+            fits_better = fit.point.value > before.point.value + SAME_PEAK
+            if fit.converged and (fits_better or fit.ties.key in self._doubted - known):
                 again = self._from(fit.point.values, before.table, before.ties, like=fit.point)
                 if again and self._merit(again[0]) > self._merit(before.optimum) + SAME_PEAK:
                     self._replace_optimum(before, again[0])
