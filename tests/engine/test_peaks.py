@@ -22,10 +22,14 @@ def test_a_peak_that_a_later_step_finds_serves_the_step_before(monkeypatch):
 
 
 @pytest.mark.parametrize("order", range(4))
-def test_no_step_fits_better_than_the_one_before(order):
-    """Simulated: 18 ratings in groups of 150, 20 and 20. From the usual start, one item of the last group ends
-    on a lesser peak, which the metric model mostly leaves."""
+def test_a_standard_error_of_nothing_does_not_rule_the_fit(order):
+    """Simulated: 18 ratings in groups of 150, 20 and 20. One person of the last group endorsed q11, and is
+    average on q2, so that the estimated standard error of that correlation is 0."""
     analysis, frame = awkward_analysis(28)
-    cfa = samescale.run(analysis, frame.sample(frac=1, random_state=order)).cfa
-    chi_squares = [model.chi2 for model in cfa.full if model.converged]
+    results, shuffled = (
+        samescale.run(analysis, own) for own in (frame, frame.sample(frac=1, random_state=order))
+    )
+    chi_squares = [model.chi2 for model in shuffled.cfa.full]
     assert chi_squares == sorted(chi_squares)
+    assert chi_squares == pytest.approx([model.chi2 for model in results.cfa.full], abs=1e-4)
+    assert any("q2 with q11 in g3" in notice.message for notice in shuffled.notices)

@@ -23,6 +23,10 @@ from samescale.estimation.polychoric import FAR, FEWEST_CASES, LIMIT, ROUNDED_AW
 from samescale.estimation.sandwich import Scores
 from samescale.progress import checkpoint
 
+# Coarse answers tell no more about a correlation than normal scores would. An estimated standard error below
+# this share of theirs is an artefact, as when the one person in a category is average on the other item.
+LEAST_RELATIVE_ERROR = 0.1
+
 
 class Answers(NamedTuple):
     codes: Array  # (people, items) ranks from 0; -1 for a missing answer, and for a continuous item
@@ -33,6 +37,7 @@ class Answers(NamedTuple):
 class Statistics:
     values: Array
     observed: Array  # whether each could be estimated
+    least_errors: Array  # a standard error must exceed this to give a weight
     of_people: Callable[[slice], Array]  # their influence (people, statistics)
     n_people: int
 
@@ -74,22 +79,33 @@ class _Pair(NamedTuple):
     value: float
     observed: bool
     influence: Array  # (people)
+    least_error: float = 0.0
+
+
+def _least_error[T: (float, Array)](rho: T, n: int) -> T:
+    """The correlation of n pairs of normal scores has a standard error of (1 - rho^2) / sqrt(n)."""
+    return LEAST_RELATIVE_ERROR * (1 - rho**2) / n**0.5
 
 
 def statistics(answers: Answers, n_thresholds: Array, weights: Array | None) -> Statistics:
     """`n_thresholds` (items) is 0 for a continuous item."""
     ordinal, n = np.flatnonzero(n_thresholds), len(answers.codes)
     rated = polychorics(answers.codes[:, ordinal], n_thresholds[ordinal] + 1, weights)
+    ends, n_cuts = np.cumsum(n_thresholds), int(n_thresholds.sum())
+    least_errors = np.concatenate([np.zeros(n_cuts), _least_error(rated.statistics[n_cuts:], n)])
     if n_thresholds.all():
         return Statistics(
-            values=rated.statistics, observed=rated.observed, of_people=rated.influence, n_people=n
+            values=rated.statistics,
+            observed=rated.observed,
+            least_errors=least_errors,
+            of_people=rated.influence,
+            n_people=n,
         )
     weights = np.ones(n) if weights is None else weights
     margins = {
         int(j): _Continuous.of(own, weights)
         for j, own in zip(np.flatnonzero(n_thresholds == 0), answers.scores.T)
     }
-    ends, n_cuts = np.cumsum(n_thresholds), int(n_thresholds.sum())
     on_thresholds = np.vstack([rated.influence(part)[:, :n_cuts] for part in chunks(n, len(rated.statistics))])
 
     def pair(i: int, j: int) -> _Pair:
@@ -131,6 +147,9 @@ def statistics(answers: Answers, n_thresholds: Array, weights: Array | None) -> 
         values=merged(rated.statistics, np.array(values)),
         observed=merged(
             rated.observed, np.array([*has_answers, *has_answers, *(own.observed for own in mixed)])
+        ),
+        least_errors=merged(
+            least_errors, np.array([0.0] * 2 * len(margins) + [own.least_error for own in mixed])
         ),
         of_people=lambda part: merged(rated.influence(part), extra[part]),
         n_people=n,
@@ -200,4 +219,5 @@ def _polyserial(margin: _Continuous, codes: Array, cuts: Array, on_cuts: Array, 
     by_margins = np.hstack([by_cuts, margin.margin_scores(-z - rho * (by_low + by_high), rows)])
     on_rho = _influence(score(rho), by_margins, np.hstack([on_cuts, margin.influence]), rows, weights)
     sd = np.sqrt(margin.variance)
-    return _Pair(rho * sd, True, sd * on_rho + rho * margin.influence[:, 1] / (2 * sd))
+    influence = sd * on_rho + rho * margin.influence[:, 1] / (2 * sd)
+    return _Pair(rho * sd, True, influence, least_error=sd * _least_error(rho, len(weights)))

@@ -80,7 +80,7 @@ class LeastSquares(Estimator):
         def measure(b: int) -> tuple[Array, Array, Array, Totals]:
             found = statistics(answers[b], n_thresholds, sampling.weights(b))
             influence, errors = block_influence(found, sampling, b)
-            return found.values, found.observed & (errors > 0), errors, influence
+            return found.values, found.observed & (errors > found.least_errors), errors, influence
 
         values, observed, errors, influence = map(list, zip(*each(measure, range(len(answers)), self._cells)))
         self._statistics, is_observed = np.array(values), np.array(observed)

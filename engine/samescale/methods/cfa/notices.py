@@ -29,7 +29,7 @@ def data_notices(fitter: Fitter, categories: Categories | None, groups: Sequence
     if pairs := [f"{items[i]} with {items[j]} in {groups[g]}" for g, i, j in np.argwhere(lacking)]:
         text = (
             "The CFA leaves out correlations that cannot be estimated, because too few people answered both "
-            f"items or their answers never conflict: {listing(pairs, 5)}."
+            f"items, chose one of the answers, or gave answers that conflict: {listing(pairs, 5)}."
         )
         yield Notice("correlations-left-out", "warning", text)
 
