@@ -7,7 +7,9 @@ from pathlib import Path
 # PyInstaller gives matplotlib a new cache folder at each start, so that it would list all fonts again.
 os.environ.pop("MPLCONFIGDIR", None)
 
-if Path(sys.executable).stem == "samescale-gui":
+if sys.argv[-1] == "--second-process":
+    from samescale.estimation.second_process import serve as main
+elif Path(sys.executable).stem == "samescale-gui":
     from samescale_gui.app import main
 else:
     from samescale.cli import main

@@ -14,7 +14,7 @@ from samescale.data.odd_groups import are_few, distinct, kept_notices, n_indepen
 from samescale.data.sample import Sample
 from samescale.data.selection import select
 from samescale.estimation.design_effects import DesignSummary, design_summary
-from samescale.estimation.threads import numerics, side_by_side
+from samescale.estimation.threads import are_side_by_side, numerics, side_by_side
 from samescale.findings.agreement import compare
 from samescale.findings.answers import answer
 from samescale.findings.doubts import doubts
@@ -116,11 +116,13 @@ def _run_methods(
     methods, not_run, faults = dict[str, MethodResults](), dict[str, Notice](), dict[str, UnsuitableData]()
     wanted = sorted(_wanted(analysis, sample), key=lambda method: not method.leads(sample))
     chosen = [analysis.methods()[method.options.key] for method in wanted]
-    runs = [
-        partial(method.run, sample, description, options, analysis.criteria, memory)
-        for method, options in zip(wanted, chosen)
-    ]
-    with side_by_side(runs, cells=sum(own.size for own in sample.responses)) as outcomes:
+    n_answers = sum(own.size for own in sample.responses)
+    beside_cfa = are_side_by_side(n_answers) and any(method.options is Cfa for method in wanted)
+    runs = []
+    for method, options in zip(wanted, chosen):
+        run = method.run_beside_cfa if beside_cfa and method.run_beside_cfa else method.run
+        runs.append(partial(run, sample, description, options, analysis.criteria, memory))
+    with side_by_side(runs, cells=n_answers) as outcomes:
         for position, (method, options, outcome) in enumerate(zip(wanted, chosen, outcomes)):
             try:
                 results = outcome()

@@ -65,7 +65,7 @@ def each[Item, Value](function: Callable[[Item], Value], items: Sequence[Item], 
             future.cancel()
 
 
-class _Started[Value]:
+class Started[Value]:
     """Work in another thread. Its steps are announced only once somebody waits for it."""
 
     def __init__(self, work: Callable[[], Value], pool: ThreadPoolExecutor, stop: Event) -> None:
@@ -78,13 +78,22 @@ class _Started[Value]:
 
         self._future = pool.submit(copy_context().run, run)
 
-    def __call__(self) -> Value:
+    def stages(self) -> Iterator[str]:
+        """Every so often until it ends: the step that it has reached, if that is a new one."""
         n_announced = 0
         while wait([self._future], timeout=0.05).not_done:
             n_stages = len(self._stages)
-            checkpoint(self._stages[-1] if n_stages > n_announced else "")
+            yield self._stages[-1] if n_stages > n_announced else ""
             n_announced = n_stages
+
+    def __call__(self) -> Value:
+        for stage in self.stages():
+            checkpoint(stage)
         return self._future.result()
+
+
+def are_side_by_side(cells: int) -> bool:
+    return cells >= MANY_ANSWERS and os.cpu_count() != 1
 
 
 @contextmanager
@@ -93,12 +102,12 @@ def side_by_side[Value](
 ) -> Iterator[Sequence[Callable[[], Value]]]:
     """What gives each work's outcome. With many `cells`, those after the first are started at once, one after
     another in a second thread, and stopped when the block is left."""
-    if cells < MANY_ANSWERS or len(works) < 2 or os.cpu_count() == 1:
+    if len(works) < 2 or not are_side_by_side(cells):
         yield works
         return
     stop = Event()
     with ThreadPoolExecutor(1, "samescale-method") as pool:
         try:
-            yield [works[0], *(_Started(work, pool, stop) for work in works[1:])]
+            yield [works[0], *(Started(work, pool, stop) for work in works[1:])]
         finally:
             stop.set()

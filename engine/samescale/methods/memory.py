@@ -3,13 +3,14 @@
 import hashlib
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from threading import Lock
 from typing import Any
 
 import numpy as np
 
 from samescale.arrays import Array
+from samescale.estimation.second_process import SecondProcess
 from samescale.progress import checkpoint
 
 MOST_KEPT = 100e6  # bytes
@@ -36,6 +37,11 @@ class Memory:
     def sample(self) -> Memory:
         """For the latest sample alone."""
         return Memory(min(self._size, 1))
+
+    @cached_property
+    def second_process(self) -> SecondProcess[Memory]:
+        """It has a memory of its own, for the groundwork of what is fitted there."""
+        return SecondProcess(partial(Memory, self._size))
 
     def recall[Value](self, options: Hashable, arrays: Iterable[Array], compute: Callable[[], Value]) -> Value:
         if not self._size:

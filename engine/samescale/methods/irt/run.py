@@ -1,14 +1,16 @@
 """Which scales the graded response model calibrates, and with what."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
 from samescale.analysis import Criteria, Irt
+from samescale.arrays import Array
 from samescale.data.description import Description
 from samescale.data.design import Design
 from samescale.data.sample import MAX_CATEGORIES, Sample
+from samescale.data.survey import Survey
 from samescale.messages import InputError, UnsuitableData, quoted
 from samescale.methods.evidence import not_run_notice
 from samescale.methods.irt.groundwork import Groundwork, Names
@@ -21,13 +23,22 @@ from samescale.progress import checkpoint
 
 MAX_ITEMS = 200
 BYTES_PER_ANSWER = 200  # that a calibration needs, at a generous guess
+# From this many groups x items^2, the CFA takes longer than a second process needs to start.
+LONG_CFA = 10_000
 
 
 def run_irt(
-    sample: Sample, description: Description, options: Irt, criteria: Criteria, memory: Memory
+    sample: Sample,
+    description: Description,
+    options: Irt,
+    criteria: Criteria,
+    memory: Memory,
+    *,
+    beside_cfa: bool = False,
 ) -> IrtResults:
     """Each factor alone. If the method is optional, a factor that does not suit it is left out."""
     scales, faults, design = [], [], sample.design
+    apart = beside_cfa and len(sample.groups) * len(design.items) ** 2 >= LONG_CFA
     if design.higher or any(map(design.overlaps, range(len(design.factors)))):
         structure = "second-order factors" if design.higher else "general or wording factors"
         raise UnsuitableData(
@@ -48,7 +59,7 @@ def run_irt(
                 raise
             faults.append(fault)
             continue
-        scales.append(_scale(request, sample, description, members, memory))
+        scales.append(_scale(request, sample, description, members, memory, apart=apart))
     if not scales:
         raise faults[0]
     left_out = (not_run_notice(Irt, fault, "info") for fault in faults)
@@ -61,14 +72,45 @@ def run_irt(
 
 
 def _scale(
-    request: Request, sample: Sample, description: Description, members: tuple[int, ...], memory: Memory
+    request: Request,
+    sample: Sample,
+    description: Description,
+    members: tuple[int, ...],
+    memory: Memory,
+    *,
+    apart: bool,
 ) -> Scale:
+    """If it is not recalled, it is calibrated here or, `apart`, in the second process."""
     answered = [np.any(~np.isnan(group[:, members]), axis=1) for group in sample.responses]
     checkpoint()
     responses = [group[:, members][own] for group, own in zip(sample.responses, answered)]
     rows = [group[own] for group, own in zip(sample.rows, answered)]
     survey, description = sample.survey and sample.survey.take(answered), description.of(members)
     arrays = [*responses, *rows, *(survey.arrays if survey else ())]
+    calibrate = partial(
+        _calibrate,
+        request,
+        arrays=arrays,
+        responses=responses,
+        rows=rows,
+        description=description,
+        survey=survey,
+    )
+    if apart:
+        return memory.recall(request, arrays, partial(memory.second_process.run, calibrate, state_here=memory))
+    return memory.recall(request, arrays, partial(calibrate, memory))
+
+
+def _calibrate(
+    request: Request,
+    memory: Memory,
+    *,
+    arrays: Sequence[Array],
+    responses: Sequence[Array],
+    rows: Sequence[Array],
+    description: Description,
+    survey: Survey | None,
+) -> Scale:
     names = Names(scale=request.name, items=request.items, groups=request.groups)
     lay = partial(
         Groundwork,
@@ -78,13 +120,9 @@ def _scale(
         fixed_sds=request.fixed_sds,
         survey=survey,
     )
-
-    def calibrate() -> Scale:
-        kept = memory.groundwork(BYTES_PER_ANSWER * sum(own.size for own in responses))
-        groundwork = kept.recall((names, request.fixed_sds), arrays, lay)
-        return run_scale(request, groundwork, rows=rows, description=description, survey=survey)
-
-    return memory.recall(request, arrays, calibrate)
+    kept = memory.groundwork(BYTES_PER_ANSWER * sum(own.size for own in responses))
+    groundwork = kept.recall((names, request.fixed_sds), arrays, lay)
+    return run_scale(request, groundwork, rows=rows, description=description, survey=survey)
 
 
 def _is_simple(design: Design, members: tuple[int, ...]) -> bool:
