@@ -4,7 +4,7 @@ The estimates maximise the marginal log-likelihood (Bock & Aitkin, 1981; Reise e
 
     sum over groups g and people i of log [sum over nodes q of w_q prod over items j of P_gj(y_ij | theta_gq)],
 
-with theta_gq = mean_g + SD_g z_q and normal weights w_q (likelihood.py). The parameter table says which
+with theta_gq = mean_g + SD_g z_q and normal weights w_q (quadrature.py). The parameter table says which
 groups share each item's slope and thresholds. Values are (groups, P): J slopes, T intercepts, mean and SD.
 """
 
@@ -28,8 +28,9 @@ from samescale.estimation.sandwich import Curvature, Sampling
 from samescale.estimation.starts import principal_loadings
 from samescale.estimation.ties import Ties
 from samescale.methods.irt.graded import MEAN, SD, Items
-from samescale.methods.irt.likelihood import MAX_NODES, Likelihood, nodes_needed
+from samescale.methods.irt.likelihood import Likelihood
 from samescale.methods.irt.patterns import Patterns
+from samescale.methods.irt.quadrature import MAX_NODES, SPARE_NODES, nodes_needed
 from samescale.model.empty_categories import INFINITY, EmptyCategories
 from samescale.model.identification import identify
 from samescale.model.parameters import Kind
@@ -159,7 +160,7 @@ class Calibration:
         checkpoint()
         self.sampling = Sampling(survey, [group.of_person for group in groups])
         self._start = self._starting_values(groups, loadings)
-        self.likelihood = Likelihood(items, groups, nodes_needed(items, self._start) + 4)
+        self.likelihood = Likelihood(items, groups, nodes_needed(items, self._start) + 2 * SPARE_NODES)
 
     def _starting_values(self, groups: Sequence[Patterns], loadings: Array) -> Array:
         """With every trait standard normal. A loading L gives the slope a = 1.7 L / sqrt(1 - L^2), and the
@@ -290,7 +291,9 @@ class Calibration:
         fit = self._afresh(model, self._start)
         needed = nodes_needed(self.items, fit.point.values) if fit.converged else 2 * len(self.likelihood.z) + 1
         if needed > len(self.likelihood.z):
-            self.likelihood = Likelihood(self.items, self.likelihood.groups, min(needed + 4, MAX_NODES))
+            self.likelihood = Likelihood(
+                self.items, self.likelihood.groups, min(needed + SPARE_NODES, MAX_NODES)
+            )
             fit = self._afresh(model, fit.point.values if fit.converged else self._start)
         return fit
 

@@ -20,10 +20,9 @@ from samescale.estimation.sandwich import Sampling, Scores, Totals, cross_produc
 from samescale.estimation.threads import each
 from samescale.methods.irt.graded import MEAN, SD, Curves, Items
 from samescale.methods.irt.patterns import Bundles, Chunk, Patterns, batches
+from samescale.methods.irt.quadrature import nodes_and_weights
 from samescale.progress import checkpoint
 
-REACH = 6.0  # of the nodes, in each group's own SDs
-MAX_NODES = 301
 NEGLIGIBLE = 1e-8  # posterior mass at a node, for the observed information
 VANISHED = 1e-11  # and at the edge of a window
 AT_ONCE = 150_000  # cells of the scores at several nodes, which stay in the processor's cache
@@ -43,14 +42,6 @@ class Posteriors(NamedTuple):
     part: slice
     window: slice  # of the nodes
     posterior: Array  # (n, nodes of the window)
-
-
-def nodes_needed(items: Items, values: Array) -> int:
-    """Evenly spaced nodes are all but exact once they lie closer than the narrowest posterior is wide."""
-    slopes = np.abs(values[:, items.slopes] * values[:, SD, None])
-    information = items.curves(values, np.linspace(-4, 4, 33)).information(slopes).sum(axis=1).max()
-    spacing = min(0.4, 1.15 / np.sqrt(1 + information), 1.3 / slopes.max())
-    return min(2 * int(np.ceil(REACH / spacing)) + 1, MAX_NODES)
 
 
 def _single(values: Array) -> Array:
@@ -94,8 +85,7 @@ def _score_moments(above: Array, beside: Array, weights: Array, z: Array, bounda
 class Likelihood:
     def __init__(self, items: Items, groups: Sequence[Patterns], n_nodes: int) -> None:
         self.items, self.groups = items, groups
-        self.z = np.linspace(-REACH, REACH, n_nodes)
-        self.weights = np.exp(-(self.z**2) / 2) / np.exp(-(self.z**2) / 2).sum()
+        self.z, self.weights = nodes_and_weights(n_nodes)
         self.n = np.array([len(group.of_person) for group in groups])
         self.cells = sum(group.chosen.size for group in groups)
         self._batches = batches(groups, items, n_nodes)
