@@ -1,8 +1,8 @@
 """The nodes over which a standard normal trait is integrated.
 
-The trapezoidal rule is all but exact once its nodes lie closer than the narrowest posterior is wide: with spacing h
-and a posterior SD s, its relative error is about exp(-2 pi^2 s^2 / h^2). A smooth change of variable keeps that,
-so the nodes are evenly spaced in t from -1 to 1, with
+The trapezoidal rule is all but exact once its nodes lie closer than the narrowest posterior is wide: with
+spacing h and a posterior SD s, its relative error is about exp(-2 pi^2 s^2 / h^2). A smooth change of variable
+keeps that, so the nodes are evenly spaced in t from -1 to 1, with
 
     z = 6 (0.7 t + 0.3 t^5),    weight = density(z) dz/dt.
 
