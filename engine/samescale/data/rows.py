@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
-import pandas as pd
+lazy import pandas as pd
 
 from samescale.analysis import Analysis, Data
 from samescale.arrays import Array

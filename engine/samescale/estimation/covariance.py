@@ -27,17 +27,27 @@ class Covariance:
         variances[:, self.ties.own] += diagonal(self.within)
         return variances
 
-    def take(self, slots: Array) -> Array:
-        """(..., k) slots -> (..., k, k)."""
+    def _factors(self, slots: Array) -> tuple[Array, Array]:
+        """Their rows of F and G."""
         checkpoint()
         rows = self.ties.rows.reshape(-1)[slots]
-        products = self.first[rows] @ self.second[rows].mT
+        return self.first[rows], self.second[rows]
+
+    def take(self, slots: Array) -> Array:
+        """(..., k) slots -> (..., k, k)."""
+        first, second = self._factors(slots)
+        products = first @ second.mT
         return self._within(slots) + products + products.mT
+
+    def of(self, jacobian: Array, slots: Array) -> Array:
+        """(m, m) of the functions whose derivatives by these (k) slots are `jacobian` (m, k)."""
+        (first, second), is_own = self._factors(slots), self.ties.is_own.reshape(-1)[slots]
+        products, by_own = (jacobian @ first) @ (jacobian @ second).T, jacobian[:, is_own]
+        return by_own @ self._within(slots[is_own]) @ by_own.T + products + products.T
 
     def part(self, blocks: Sequence[int], columns: Sequence[int]) -> BlockLowRank:
         slots = np.arange(self.ties.rows.size).reshape(self.ties.rows.shape)[np.ix_(blocks, columns)]
-        rows = self.ties.rows.reshape(-1)[slots]
-        first, second = self.first[rows], self.second[rows]
+        first, second = self._factors(slots)
         return BlockLowRank(self._within(slots), np.dstack([first, second]), np.dstack([second, first]))
 
     def _within(self, slots: Array) -> Array:

@@ -14,10 +14,10 @@ import numpy as np
 
 from samescale.arrays import Array
 from samescale.estimation.fit import Fit
+from samescale.estimation.quadrature import normal_nodes
 
 # A standard normal trait, finely enough for the kink in an absolute gap.
-Z = np.linspace(-6, 6, 241)
-WEIGHTS = np.exp(-(Z**2) / 2) / np.exp(-(Z**2) / 2).sum()
+Z, WEIGHTS = normal_nodes(121, share=0.5)
 TRAIT = np.linspace(-4, 4, 81)  # where figures show curves, in reference-group SDs
 
 
@@ -77,7 +77,7 @@ class ScoreGaps:
         jacobian = np.hstack([own - borrowed * ~of_item, -borrowed * of_item])
         moving = jacobian.any(axis=0)
         slots = fit.source_slots[[unit, self.donors[items[0]]]].ravel()[moving]
-        return jacobian[:, moving] @ fit.covariance.take(slots) @ jacobian[:, moving].T
+        return fit.covariance.of(jacobian[:, moving], slots)
 
 
 def mean_size(curves: Array) -> Array:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-import pandas as pd
+lazy import pandas as pd
 
 from samescale.arrays import Array, count_codes
 from samescale.data.files import cells

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-import pandas as pd
+lazy import pandas as pd
 
 from samescale.analysis import Edit
 from samescale.arrays import Array

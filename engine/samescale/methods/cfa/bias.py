@@ -64,8 +64,10 @@ class ItemScores:
             return scores
         span = unit.span[Kind.THRESHOLD]
         sds = np.sqrt(values[:, unit.span[Kind.RESIDUAL]])[:, unit.rows[span], None]
-        passed = ndtr((responses[:, unit.rows[span]] - values[:, span, None]) / sds)
-        return scores + self.categories.gains @ passed
+        z = responses.take(unit.rows[span], axis=1)
+        z -= values[:, span, None]
+        z /= sds
+        return scores + self.categories.gains @ ndtr(z, out=z)
 
     def curves(self) -> Array:
         """(units, items, points) along TRAIT; a cross-loading item's factors move together, while a specific or

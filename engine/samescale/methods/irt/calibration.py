@@ -4,7 +4,7 @@ The estimates maximise the marginal log-likelihood (Bock & Aitkin, 1981; Reise e
 
     sum over groups g and people i of log [sum over nodes q of w_q prod over items j of P_gj(y_ij | theta_gq)],
 
-with theta_gq = mean_g + SD_g z_q and normal weights w_q (quadrature.py). The parameter table says which
+with theta_gq = mean_g + SD_g z_q and normal weights w_q (nodes.py). The parameter table says which
 groups share each item's slope and thresholds. Values are (groups, P): J slopes, T intercepts, mean and SD.
 """
 
@@ -29,8 +29,8 @@ from samescale.estimation.starts import principal_loadings
 from samescale.estimation.ties import Ties
 from samescale.methods.irt.graded import MEAN, SD, Items
 from samescale.methods.irt.likelihood import Likelihood
+from samescale.methods.irt.nodes import MAX_NODES, SPARE_NODES, nodes_needed
 from samescale.methods.irt.patterns import Patterns
-from samescale.methods.irt.quadrature import MAX_NODES, SPARE_NODES, nodes_needed
 from samescale.model.empty_categories import INFINITY, EmptyCategories
 from samescale.model.identification import identify
 from samescale.model.parameters import Kind

@@ -16,11 +16,12 @@ import numpy as np
 
 from samescale.arrays import Array, chunks
 from samescale.estimation.optimiser import Point
+from samescale.estimation.quadrature import normal_nodes
 from samescale.estimation.sandwich import Sampling, Scores, Totals, cross_product
 from samescale.estimation.threads import each
 from samescale.methods.irt.graded import MEAN, SD, Curves, Items
+from samescale.methods.irt.nodes import SHARE
 from samescale.methods.irt.patterns import Bundles, Chunk, Patterns, batches
-from samescale.methods.irt.quadrature import nodes_and_weights
 from samescale.progress import checkpoint
 
 NEGLIGIBLE = 1e-8  # posterior mass at a node, for the observed information
@@ -85,7 +86,7 @@ def _score_moments(above: Array, beside: Array, weights: Array, z: Array, bounda
 class Likelihood:
     def __init__(self, items: Items, groups: Sequence[Patterns], n_nodes: int) -> None:
         self.items, self.groups = items, groups
-        self.z, self.weights = nodes_and_weights(n_nodes)
+        self.z, self.weights = normal_nodes(n_nodes, share=SHARE)
         self.n = np.array([len(group.of_person) for group in groups])
         self.cells = sum(group.chosen.size for group in groups)
         self._batches = batches(groups, items, n_nodes)
