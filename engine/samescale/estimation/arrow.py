@@ -16,7 +16,8 @@ from samescale.progress import checkpoint
 
 # A squared Cholesky pivot of the unit-diagonal information below this means "not identified".
 SINGULAR = 1e-10
-LARGE = 40  # rows from which a matrix is worth a call of its own
+# The rows from which a matrix is worth a call of its own: to invert its triangle, and to factorise it too.
+TINY, LARGE = 16, 40
 
 
 class Traces(NamedTuple):
@@ -259,13 +260,23 @@ def _invert(matrices: Array, scale: Array, ridge: float) -> Array:
     scaled = matrices * units
     scaled[..., np.arange(size), np.arange(size)] += ridge
     if size < LARGE:
-        pivots, inverse = diagonal(np.linalg.cholesky(scaled)), np.linalg.inv(scaled)
+        whitening = inverse_cholesky(scaled)
+        pivots, inverse = 1 / diagonal(whitening), whitening.mT @ whitening
     else:
         pivots, inverse = np.array([_invert_in_place(own) for own in scaled.reshape(-1, size, size)]), scaled
     if not (pivots**2 > SINGULAR).all():
         raise np.linalg.LinAlgError
     inverse *= units
     return inverse
+
+
+def inverse_cholesky(matrices: Array) -> Array:
+    """inv(L) of each (..., k, k) LL'. Raises LinAlgError unless all are positive definite."""
+    roots = np.linalg.cholesky(matrices)
+    if roots.shape[-1] < TINY:
+        return np.linalg.inv(roots)
+    inverses = [lapack.dtrtri(root.T, overwrite_c=True)[0].T for root in roots.reshape(-1, *roots.shape[-2:])]
+    return np.reshape(inverses, roots.shape)
 
 
 def _invert_in_place(matrix: Array) -> Array:

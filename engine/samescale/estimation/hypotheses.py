@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from samescale.arrays import Array, diagonal, outer
-from samescale.estimation.arrow import Inverse
+from samescale.estimation.arrow import Inverse, inverse_cholesky
 from samescale.estimation.covariance import Covariance
 from samescale.estimation.low_rank import BlockLowRank
 from samescale.estimation.reference import Reference
@@ -241,7 +241,7 @@ def _diagonalised(matrices: Array) -> tuple[Array, Array]:
     """The diagonal of V'MV, and V. Where no eigenvalue is near 0, the inverse of the Cholesky factor serves as
     well as the eigenvectors, at a third of the cost."""
     with suppress(np.linalg.LinAlgError):
-        vectors = np.linalg.inv(np.linalg.cholesky(matrices)).mT
+        vectors = inverse_cholesky(matrices).mT
         if ((vectors**2).sum(axis=(1, 2)) < 1 / SPANNED).all():
             return np.ones(matrices.shape[:2]), vectors
     return np.linalg.eigh(matrices)

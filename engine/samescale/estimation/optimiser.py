@@ -50,7 +50,7 @@ def maximise(
     `adjusted` cheaply to another point, that is done after the first two steps, which are the longest.
     """
     history: deque[tuple[Array, Array, float]] = deque(maxlen=15)
-    age = 0
+    age, gain = 0, np.inf
     for iteration in range(max_iterations):
         checkpoint()
         if solver is None:
@@ -79,7 +79,7 @@ def maximise(
             solver = None
         elif (curvature := float(np.vdot(step, change))) > 0:
             history.append((step, change, curvature))
-        if age >= 10:
+        if age >= 10 and gain > 10 * tolerance:  # or the next step is likely to be too small to take
             solver = None
     return Optimum(point=point, converged=False)
 

@@ -53,6 +53,7 @@ class Page(QScrollArea):
         self.setWidget(content)
         self.views: dict[tuple[str, int], BlockView] = {}
         self._pending: Iterator[None] | None = None
+        self._built_down_to = 0
         self._outdated = False
         self._timer = QTimer(self, singleShot=True, interval=1)
         self._timer.timeout.connect(self._build)
@@ -77,12 +78,14 @@ class Page(QScrollArea):
         discard(view)
 
     def set_outdated(self, outdated: bool) -> None:
+        """Blocks below the part in view do not keep the veil up."""
         self._outdated = outdated
-        self.veil.setVisible(outdated or self.is_building)
+        is_rest_in_view = self._built_down_to < self.verticalScrollBar().value() + self.viewport().height()
+        self.veil.setVisible(outdated or (self.is_building and is_rest_in_view))
 
     def show_blocks(self, blocks: Sequence[Block]) -> None:
         """A hidden tab waits until it is shown."""
-        self._pending = self._updates(blocks)
+        self._pending, self._built_down_to = self._updates(blocks), 0
         self._build()
 
     def _updates(self, blocks: Sequence[Block]) -> Iterator[None]:
@@ -103,6 +106,7 @@ class Page(QScrollArea):
                 self._layout.insertWidget(position, view)
             view.show_block(block)
             view.show()
+            self._built_down_to = view.geometry().bottom()
             yield
 
     def _build(self) -> None:
