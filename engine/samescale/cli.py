@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from samescale import __version__
+from samescale.allocator import reuse_freed_memory
 from samescale.messages import InputError
 lazy from samescale.api import run, run_all
 lazy from samescale.report.export import check_format, endings, export, export_figures
@@ -38,6 +39,7 @@ def _collecting_seldom() -> Iterator[None]:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     print_in_utf8()
+    reuse_freed_memory()
     parser = argparse.ArgumentParser(
         prog="samescale", description="Does a scale measure the same thing in different groups?"
     )

@@ -10,6 +10,7 @@ from PySide6.QtGui import QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication
 
 from samescale import __version__
+from samescale.allocator import reuse_freed_memory
 from samescale.cli import print_in_utf8
 from samescale_gui.window import MainWindow
 from samescale_resources import ICON
@@ -40,6 +41,7 @@ def configure(application: QApplication) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     print_in_utf8()
+    reuse_freed_memory()
     parser = argparse.ArgumentParser(prog="samescale-gui", description="Open the SameScale window.")
     parser.add_argument("file", nargs="?", type=Path, help="a data file, analysis file or project")
     parser.add_argument(

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from scipy.special import chdtrc
 from samescale.arrays import Array, diagonal, outer
 from samescale.estimation.arrow import Inverse, inverse_cholesky
 from samescale.estimation.covariance import Covariance
-from samescale.estimation.low_rank import BlockLowRank
+from samescale.estimation.low_rank import BlockLowRank, Mirrored
 from samescale.estimation.reference import Reference
 
 ALPHA = 0.05  # of the checks on a model; the findings use that of the criteria
@@ -109,7 +110,7 @@ class ScoreTests:
     scale: Array  # (slots) the diagonal of H
     inverse: Inverse
     residual: BlockLowRank  # R
-    robust: BlockLowRank | None  # Q'BQ
+    robust: Mirrored | None  # Q'BQ
     places: Array  # (slots) of each in those two; beyond their end if it cannot be tested
     reference: Reference
     directions: Array | None = None  # (P, m) where the slots stand for these directions of each block
@@ -231,10 +232,13 @@ class ScoreTests:
     def responses(self, estimates: Array) -> Array:
         """(estimates, slots) CH: how far the estimates in some of the fit's own slots follow if the truth in
         each slot moves."""
-        responses = self.inverse.columns(estimates).mT @ self.inverse.information
-        if self.directions is not None:
-            responses = responses @ self.directions
+        responses = self.inverse.columns(estimates).mT @ self._information_by_slot
         return responses.swapaxes(0, 1).reshape(len(estimates), -1)
+
+    @cached_property
+    def _information_by_slot(self) -> Array:
+        information = self.inverse.information
+        return information if self.directions is None else information @ self.directions
 
 
 def _diagonalised(matrices: Array) -> tuple[Array, Array]:

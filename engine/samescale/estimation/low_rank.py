@@ -22,14 +22,16 @@ class BlockLowRank:
 
     def take(self, slots: Array) -> Array:
         """(..., k) slots -> (..., k, k)."""
+        within, across = self.parts(slots)
+        return within + across
+
+    def parts(self, slots: Array) -> tuple[Array, Array]:
+        """The same in two terms: from the blocks, and from the part of low rank."""
         checkpoint()
         block, column = np.divmod(slots, self.blocks.shape[1])
         within = self.blocks[block[..., :, None], column[..., :, None], column[..., None, :]]
         within *= block[..., :, None] == block[..., None, :]
-        return within + self._of_low_rank(self.left[block, column] @ self.right[block, column].mT)
-
-    def _of_low_rank(self, products: Array) -> Array:
-        return products
+        return within, self.left[block, column] @ self.right[block, column].mT
 
     def transposed_times(self, columns: Array) -> Array:
         """X'V for (blocks, P, k) columns V."""
@@ -43,19 +45,22 @@ class BlockLowRank:
 
     def along(self, directions: Array) -> Self:
         """D'XD, for the same (P, m) directions D in every block."""
-        return type(self)(
-            directions.T @ self.blocks @ directions, directions.T @ self.left, directions.T @ self.right
+        used = np.flatnonzero(directions.any(axis=1))
+        blocks, left, right = (
+            directions[used].T @ own[:, used] for own in (self.blocks, self.left, self.right)
         )
+        return type(self)(blocks[:, :, used] @ directions[used], left, right)
 
 
-class Mirrored(BlockLowRank):
-    """With `right[b] @ left[c].T` added too."""
+@dataclass(frozen=True, eq=False)
+class Mirrored:
+    """The `half`, with the transpose of its part of low rank added too."""
 
-    def diagonal(self) -> Array:
-        return 2 * super().diagonal() - diagonal(self.blocks)
+    half: BlockLowRank
 
-    def _of_low_rank(self, products: Array) -> Array:
-        return products + products.mT
+    def take(self, slots: Array) -> Array:
+        within, across = self.half.parts(slots)
+        return within + across + across.mT
 
-    def transposed_times(self, columns: Array) -> Array:
-        return super().transposed_times(columns) + self.left @ (self.right.mT @ columns).sum(axis=0)
+    def along(self, directions: Array) -> Self:
+        return type(self)(self.half.along(directions))

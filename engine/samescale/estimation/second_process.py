@@ -20,6 +20,7 @@ from functools import partial
 from threading import Event
 from typing import IO, Any, NamedTuple, NoReturn
 
+from samescale.allocator import reuse_freed_memory
 from samescale.estimation.threads import Started, numerics
 from samescale.progress import Cancelled, checkpoint
 
@@ -105,6 +106,7 @@ def _is_cancelled(*, stage: str) -> bool:
 
 def serve() -> NoReturn:
     """The child's side, until its parent is gone."""
+    reuse_freed_memory()
     gc.set_threshold(100_000)  # it makes many records and few cycles
     requests, replies, thread = sys.stdin.buffer, sys.stdout.buffer, ThreadPoolExecutor(1)
     with suppress(OSError, EOFError), numerics():

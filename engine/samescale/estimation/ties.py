@@ -78,9 +78,9 @@ class Ties:
         return self.tied[order], np.searchsorted(self.shared_of[order], np.arange(self.n_shared))
 
     @cached_property
-    def _untied(self) -> tuple[Array, ...]:
-        """The blocks, and the positions among those columns, at which one of them is not tied."""
-        return np.nonzero(~self.is_tied[:, self._by_shared[0]])
+    def _is_untied(self) -> Array:
+        """(blocks, those columns)."""
+        return ~self.is_tied[:, self._by_shared[0]]
 
     @cached_property
     def _tied_everywhere(self) -> Array:
@@ -96,14 +96,14 @@ class Ties:
         """(blocks, P, k) -> (blocks, shared parameters, k): the sums of the rows that each stands for."""
         columns, _ = self._by_shared
         taken = rows.take(columns, axis=1)
-        taken[self._untied] = 0
+        taken[self._is_untied] = 0
         return self._summed(taken, axis=1)
 
-    def gather_columns(self, matrices: Array) -> Array:
+    def gather_columns(self, matrices: Array, blocks: slice = slice(None)) -> Array:
         """(blocks, k, P) -> (blocks, k, shared parameters), likewise."""
         columns, _ = self._by_shared
-        taken, (blocks, positions) = matrices.take(columns, axis=2), self._untied
-        taken[blocks, :, positions] = 0
+        taken = matrices.take(columns, axis=2)
+        taken.mT[self._is_untied[blocks]] = 0
         return self._summed(taken, axis=2)
 
     def total(self, matrices: Array, other: Ties) -> Array:
