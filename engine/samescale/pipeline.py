@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from samescale.analysis import METHOD_OPTIONS, Alignment, Analysis, Cfa
+from samescale.analysis import METHOD_OPTIONS, Alignment, Analysis, Cfa, Irt
 from samescale.data.description import Description, describe
 from samescale.data.edits import placed
 from samescale.data.files.source import Source
@@ -23,11 +23,15 @@ from samescale.findings.league import leagues
 from samescale.findings.level import level
 from samescale.messages import InputError, Notice, OddGroup, UnsuitableData
 from samescale.methods.alignment.run import is_wanted, run_alignment
+from samescale.methods.configural import ConfiguralEstimates
 from samescale.methods.evidence import MethodResults, not_run_notice
 from samescale.methods.memory import Memory
 from samescale.methods.registry import METHODS, Method
 from samescale.progress import checkpoint
 from samescale.results import Results
+
+# From this many groups x items^2, the CFA takes so long that IRT beside it is worth a process of its own.
+LONG_CFA = 10_000
 
 
 class Interim(NamedTuple):
@@ -116,14 +120,23 @@ def _run_methods(
     methods, not_run, faults = dict[str, MethodResults](), dict[str, Notice](), dict[str, UnsuitableData]()
     wanted = sorted(_wanted(analysis, sample), key=lambda method: not method.leads(sample))
     chosen = [analysis.methods()[method.options.key] for method in wanted]
-    n_answers = sum(own.size for own in sample.responses)
-    beside_cfa = are_side_by_side(n_answers) and any(method.options is Cfa for method in wanted)
-    runs = []
-    for method, options in zip(wanted, chosen):
-        run = method.run_beside_cfa if beside_cfa and method.run_beside_cfa else method.run
-        runs.append(partial(run, sample, description, options, analysis.criteria, memory))
+    n_answers, handed_over = sum(own.size for own in sample.responses), list[ConfiguralEstimates | None]()
+    extras: dict[str, dict[str, Any]] = {Irt.key: {"apart": True}, Cfa.key: {"hand_over": handed_over.append}}
+    is_long = len(sample.groups) * len(sample.design.items) ** 2 >= LONG_CFA and are_side_by_side(n_answers)
+    if not (is_long and extras.keys() <= {options.key for options in chosen}):
+        extras = {}
+    runs = [
+        partial(
+            method.run, sample, description, options, analysis.criteria, memory, **extras.get(options.key, {})
+        )
+        for method, options in zip(wanted, chosen)
+    ]
+    aligned = None
     with side_by_side(runs, cells=n_answers) as outcomes:
         for position, (method, options, outcome) in enumerate(zip(wanted, chosen, outcomes)):
+            if options.key == Cfa.key and handed_over and is_wanted(analysis.alignment, sample, has_cfa=True):
+                # The second process is idle until the CFA ends.
+                aligned = _aligned(analysis, sample, handed_over[0], memory, apart=True)
             try:
                 results = outcome()
             except UnsuitableData as fault:
@@ -138,15 +151,24 @@ def _run_methods(
                 so_far(Interim(partial(conclude, dict(methods), dict(not_run), ()), running))
     if is_wanted(analysis.alignment, sample, has_cfa=Cfa.key in methods):
         estimates = next(filter(None, (results.configural_estimates for results in methods.values())), None)
-        try:
-            methods[Alignment.key] = run_alignment(sample, estimates, memory)
-        except UnsuitableData as fault:
-            not_run[Alignment.key] = not_run_notice(
-                Alignment, fault, "warning" if analysis.alignment else "info"
-            )
+        if not (aligned and estimates):
+            aligned = _aligned(analysis, sample, estimates, memory, apart=False)
+        if isinstance(aligned, Notice):
+            not_run[Alignment.key] = aligned
+        else:
+            methods[Alignment.key] = aligned
     if not methods:
         raise next(faults[kind.key] for kind in METHOD_OPTIONS if kind.key in faults)
     return methods, not_run, list(faults.values())
+
+
+def _aligned(
+    analysis: Analysis, sample: Sample, estimates: ConfiguralEstimates | None, memory: Memory, *, apart: bool
+) -> MethodResults | Notice:
+    try:
+        return run_alignment(sample, estimates, memory, apart=apart)
+    except UnsuitableData as fault:
+        return not_run_notice(Alignment, fault, "warning" if analysis.alignment else "info")
 
 
 def _wanted(analysis: Analysis, sample: Sample) -> Iterator[Method[Any]]:

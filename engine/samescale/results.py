@@ -129,22 +129,25 @@ class Results:
         }
 
 
-def _is_figure_or_text(annotation: Any) -> bool:
-    """Also a union or a tuple of them."""
+def _is_plain(annotation: Any) -> bool:
+    """A figure, a text, or a record that JSON has whole; also a union or a tuple of them."""
     if parts := [part for part in get_args(annotation) if part is not ...]:
-        return all(map(_is_figure_or_text, parts))
-    return isinstance(annotation, type) and issubclass(annotation, (str, int, float, NoneType))
+        return all(map(_is_plain, parts))
+    if not isinstance(annotation, type):
+        return False
+    if is_dataclass(annotation):
+        return annotation is not Persons and _json_fields(annotation) is None
+    return issubclass(annotation, (str, int, float, NoneType))
 
 
 @cache
-def _json_fields(kind: type) -> tuple[str, ...] | None:
-    """None unless it is a record that has, or may hold one that has, fields that JSON leaves out."""
+def _json_fields(kind: type) -> dict[str, bool] | None:
+    """Whether each is plain. None unless it is a record that has, or may hold one that has, fields that JSON
+    leaves out."""
     if not is_dataclass(kind):
         return None
-    shown = [field for field in fields(kind) if field.metadata.get("json", True)]
-    if len(shown) == len(fields(kind)) and all(_is_figure_or_text(field.type) for field in shown):
-        return None
-    return tuple(field.name for field in shown)
+    shown = {field.name: _is_plain(field.type) for field in fields(kind) if field.metadata.get("json", True)}
+    return None if len(shown) == len(fields(kind)) and all(shown.values()) else shown
 
 
 def _plain(value: Any) -> Any:
@@ -154,6 +157,9 @@ def _plain(value: Any) -> Any:
     if isinstance(value, tuple | list):
         return [_plain(element) for element in value]
     kind: type = type(value)
-    if (names := _json_fields(kind)) is not None:
-        return {name: _plain(getattr(value, name)) for name in names}
-    return value
+    if (shown := _json_fields(kind)) is None:
+        return value
+    return {
+        name: getattr(value, name) if is_plain else _plain(getattr(value, name))
+        for name, is_plain in shown.items()
+    }

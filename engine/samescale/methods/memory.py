@@ -39,9 +39,12 @@ class Memory:
         return Memory(min(self._size, 1))
 
     @cached_property
-    def second_process(self) -> SecondProcess[Memory]:
-        """It has a memory of its own, for the groundwork of what is fitted there."""
+    def _second_process(self) -> SecondProcess[Memory]:
         return SecondProcess(partial(Memory, self._size))
+
+    def given_to[Value](self, work: Callable[[Memory], Value], *, apart: bool) -> Value:
+        """Does the work with this memory or, `apart`, in the second process with its own."""
+        return self._second_process.run(work, state_here=self) if apart else work(self)
 
     def recall[Value](self, options: Hashable, arrays: Iterable[Array], compute: Callable[[], Value]) -> Value:
         if not self._size:

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from typing import Any, Concatenate
 
 from samescale.analysis import Cfa, Criteria, Exploration, Irt, MethodOptions, Moderation
 from samescale.data.description import Description
@@ -18,16 +17,13 @@ from samescale.methods.irt.run import run_irt, suits_every_factor
 from samescale.methods.memory import Memory
 from samescale.methods.moderation.run import run_moderation
 
-type Run[Options] = Callable[[Sample, Description, Options, Criteria, Memory], MethodResults]
-
 
 @dataclass(frozen=True, kw_only=True)
 class Method[Options: MethodOptions]:
     """`run` raises UnsuitableData if the method cannot handle the sample."""
 
     options: type[Options]
-    run: Run[Options]
-    run_beside_cfa: Run[Options] | None = None  # in its place, while the CFA runs in another thread
+    run: Callable[Concatenate[Sample, Description, Options, Criteria, Memory, ...], MethodResults]
     if_unsuitable: Severity  # of the notice that it was left out
     # From its results in a restricted and a freer analysis.
     nested_tests: Callable[[Any, Any], Iterable[NestedTest]] = lambda restricted, free: ()
@@ -41,7 +37,6 @@ METHODS: tuple[Method[Any], ...] = (
     Method(
         options=Irt,
         run=run_irt,
-        run_beside_cfa=partial(run_irt, beside_cfa=True),
         if_unsuitable="info",
         nested_tests=irt_nesting.nested_tests,
         leads=suits_every_factor,

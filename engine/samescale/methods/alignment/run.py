@@ -34,13 +34,21 @@ def is_wanted(options: Alignment | None, sample: Sample, *, has_cfa: bool) -> bo
     return has_cfa and sample.n_occasions == 1 and len(sample.groups) >= Alignment.by_default_from
 
 
-def run_alignment(sample: Sample, estimates: ConfiguralEstimates | None, memory: Memory) -> AlignmentResults:
+def run_alignment(
+    sample: Sample, estimates: ConfiguralEstimates | None, memory: Memory, *, apart: bool = False
+) -> AlignmentResults:
+    """`apart` aligns in the second process."""
     _check_suitable(sample)
     if estimates is None or len(estimates.groups) < Alignment.offered_from:
         raise UnsuitableData("It starts from the configural CFA, which was not run or has no solution.")
     key = Alignment.key, sample.design, estimates.groups, tuple(estimates.unsolved.items()), estimates.improper
     key_of_labels = tuple(factor.boundaries for factor in estimates.factors)
-    return memory.recall((key, key_of_labels), estimates.arrays, partial(align, estimates))
+    compute = partial(memory.given_to, partial(_align_afresh, estimates), apart=apart)
+    return memory.recall((key, key_of_labels), estimates.arrays, compute)
+
+
+def _align_afresh(estimates: ConfiguralEstimates, _: Memory) -> AlignmentResults:
+    return align(estimates)
 
 
 def _check_suitable(sample: Sample) -> None:

@@ -34,6 +34,7 @@ from samescale.methods.cfa.sequence import Row, fit_series, run_sequence
 from samescale.methods.cfa.size import bytes_needed
 from samescale.methods.cfa.solution import CfaFit
 from samescale.methods.cfa.stability import stabilities
+from samescale.methods.configural import ConfiguralEstimates
 from samescale.methods.evidence import flagged_items
 from samescale.methods.memory import Memory
 from samescale.model.identification import Scheme
@@ -41,14 +42,23 @@ from samescale.model.parameters import Kind
 from samescale.model.steps import Step, invariance_steps
 from samescale.progress import checkpoint
 
+type HandOver = Callable[[ConfiguralEstimates | None], object]
+
 
 def run_cfa(
-    sample: Sample, description: Description, options: Cfa, criteria: Criteria, memory: Memory
+    sample: Sample,
+    description: Description,
+    options: Cfa,
+    criteria: Criteria,
+    memory: Memory,
+    *,
+    hand_over: HandOver = lambda estimates: None,
 ) -> CfaResults:
+    """`hand_over` gets the configural estimates as soon as they are fitted."""
     return memory.recall(
         (options, criteria.smallest_bias, criteria.alpha, sample.design, sample.groups, sample.n_occasions),
         sample.arrays,
-        partial(_run, sample, description, options, criteria, memory),
+        partial(_run, sample, description, options, criteria, memory, hand_over),
     )
 
 
@@ -90,7 +100,12 @@ def _summaries(
 
 
 def _run(
-    whole: Sample, description: Description, options: Cfa, criteria: Criteria, memory: Memory
+    whole: Sample,
+    description: Description,
+    options: Cfa,
+    criteria: Criteria,
+    memory: Memory,
+    hand_over: HandOver,
 ) -> CfaResults:
     checkpoint("CFA: preparing")
     settings = resolve(options, whole, description)
@@ -109,9 +124,9 @@ def _run(
     start = with_stated_releases(fitter.configural, options, sample)
     stated, sds = fit_series(fitter, start, steps, Series.STATED, like=[]), description.item_sds
     additions = stated[0].fit.once("additions", partial(modifications, stated[0].fit, groups))
-    for_alignment = configural_estimates(
-        fitter, categories, sample, description
-    )  # while its matrices are at hand
+    # While the configural model's matrices are at hand.
+    for_alignment = configural_estimates(fitter, categories, sample, description)
+    hand_over(for_alignment)
     summary = partial(
         summarise,
         groups=groups,

@@ -169,9 +169,11 @@ class Persons:
     flagged: Array
 
     def to_json(self) -> list[dict[str, Any]]:
-        names = ("row", "theta", "se", "zl", "zl_corrected", "flagged")
-        columns = (getattr(self, name).tolist() for name in names)
-        return [dict(zip(names, values)) for values in zip(*columns)]
+        columns = self.row, self.theta, self.se, self.zl, self.zl_corrected, self.flagged
+        return [
+            {"row": row, "theta": theta, "se": se, "zl": zl, "zl_corrected": corrected, "flagged": flagged}
+            for row, theta, se, zl, corrected, flagged in zip(*(column.tolist() for column in columns))
+        ]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -23,8 +23,6 @@ from samescale.progress import checkpoint
 
 MAX_ITEMS = 200
 BYTES_PER_ANSWER = 200  # that a calibration needs, at a generous guess
-# From this many groups x items^2, the CFA takes longer than a second process needs to start.
-LONG_CFA = 10_000
 
 
 def run_irt(
@@ -34,11 +32,11 @@ def run_irt(
     criteria: Criteria,
     memory: Memory,
     *,
-    beside_cfa: bool = False,
+    apart: bool = False,
 ) -> IrtResults:
-    """Each factor alone. If the method is optional, a factor that does not suit it is left out."""
+    """Each factor alone. If the method is optional, a factor that does not suit it is left out. `apart`
+    fits them in the second process."""
     scales, faults, design = [], [], sample.design
-    apart = beside_cfa and len(sample.groups) * len(design.items) ** 2 >= LONG_CFA
     if design.higher or any(map(design.overlaps, range(len(design.factors)))):
         structure = "second-order factors" if design.higher else "general or wording factors"
         raise UnsuitableData(
@@ -80,7 +78,6 @@ def _scale(
     *,
     apart: bool,
 ) -> Scale:
-    """If it is not recalled, it is calibrated here or, `apart`, in the second process."""
     answered = [np.any(~np.isnan(group[:, members]), axis=1) for group in sample.responses]
     checkpoint()
     responses = [group[:, members][own] for group, own in zip(sample.responses, answered)]
@@ -96,9 +93,7 @@ def _scale(
         description=description,
         survey=survey,
     )
-    if apart:
-        return memory.recall(request, arrays, partial(memory.second_process.run, calibrate, state_here=memory))
-    return memory.recall(request, arrays, partial(calibrate, memory))
+    return memory.recall(request, arrays, partial(memory.given_to, calibrate, apart=apart))
 
 
 def _calibrate(
