@@ -12,14 +12,16 @@ from samescale.data.edits import anchored, check_same_rows, placed
 from samescale.data.files.source import Source
 from samescale.data.long import widened
 from samescale.messages import InputError
-from samescale.pipeline import analyse
+from samescale.methods.long_runs import is_long
+from samescale.methods.memory import Memory
 from samescale.project import SUFFIX, Project
-from samescale.report.export import export
-from samescale.results import Results
 from samescale.study import Study
 lazy from samescale.data.files.labelled import from_frame
+lazy from samescale.pipeline import analyse
 lazy from samescale.report.document import Table
+lazy from samescale.report.export import export
 lazy from samescale.report.sections.side_by_side import side_by_side_blocks
+lazy from samescale.results import Results
 
 __all__ = ["compare", "export", "run", "run_all"]
 
@@ -83,9 +85,13 @@ def _run(saved: Study, name: str, source: Source | None, data: pd.DataFrame | No
         check_same_rows(Project(saved, source).read(), Project(study, source).read())
     if data is None:
         project = Project(study, source or Source.load(analysis.data.file))
-        return analyse(analysis, project.read(), project.source)
-
-    table = widened(from_frame(data, analysis.data), analysis.data)
-    if source and analysis.data.edits:
-        analysis = anchored(*placed(analysis, Project(study, source).read()), other=table)
-    return analyse(analysis, table)
+        table, source = project.read(), project.source
+    else:
+        table = widened(from_frame(data, analysis.data), analysis.data)
+        if source and analysis.data.edits:
+            analysis = anchored(*placed(analysis, Project(study, source).read()), other=table)
+        source = None
+    memory = Memory(0)
+    if is_long(analysis, table):
+        memory.get_ready()
+    return analyse(analysis, table, source, memory)

@@ -14,7 +14,7 @@ from samescale.data.odd_groups import are_few, distinct, kept_notices, n_indepen
 from samescale.data.sample import Sample
 from samescale.data.selection import select
 from samescale.estimation.design_effects import DesignSummary, design_summary
-from samescale.estimation.threads import are_side_by_side, numerics, side_by_side
+from samescale.estimation.threads import numerics, side_by_side
 from samescale.findings.agreement import compare
 from samescale.findings.answers import answer
 from samescale.findings.doubts import doubts
@@ -25,13 +25,11 @@ from samescale.messages import InputError, Notice, OddGroup, UnsuitableData
 from samescale.methods.alignment.run import is_wanted, run_alignment
 from samescale.methods.configural import ConfiguralEstimates
 from samescale.methods.evidence import MethodResults, not_run_notice
+from samescale.methods.long_runs import is_long
 from samescale.methods.memory import Memory
 from samescale.methods.registry import METHODS, Method
 from samescale.progress import checkpoint
 from samescale.results import Results
-
-# From this many groups x items^2, the CFA takes so long that IRT beside it is worth a process of its own.
-LONG_CFA = 10_000
 
 
 class Interim(NamedTuple):
@@ -52,6 +50,7 @@ def analyse(
     as_read, memory = table, memory or Memory(0)
     analysis, table = placed(analysis, table)
     table = table.edited(analysis.data.edits)
+    apart = is_long(analysis, table)
 
     def attempt(set_aside: Sequence[OddGroup]) -> Results:
         own = without_settings_of(analysis, [odd.group for odd in set_aside]) if set_aside else analysis
@@ -62,7 +61,9 @@ def analyse(
                 key, (), partial(_described, table, of_data, set_aside)
             )
             conclude = partial(_conclude, analysis, table, source, sample, description, survey, set_aside)
-            methods, not_run, faults = _run_methods(own, sample, description, memory, conclude, so_far)
+            methods, not_run, faults = _run_methods(
+                own, sample, description, memory, conclude, so_far, apart=apart
+            )
         return conclude(methods, not_run, faults)
 
     return attempt(()) if analysis.data.keep_odd_groups else _sparing_the_others(attempt, table, analysis)
@@ -114,17 +115,18 @@ def _run_methods(
     memory: Memory,
     conclude: Callable[..., Results],
     so_far: Callable[[Interim], object] | None,
+    *,
+    apart: bool,
 ) -> tuple[dict[str, MethodResults], dict[str, Notice], list[UnsuitableData]]:
-    """The results by key, and why any method has none."""
+    """The results by key, and why any method has none. `apart` leaves IRT and alignment to the second
+    process."""
     checkpoint()
     methods, not_run, faults = dict[str, MethodResults](), dict[str, Notice](), dict[str, UnsuitableData]()
     wanted = sorted(_wanted(analysis, sample), key=lambda method: not method.leads(sample))
     chosen = [analysis.methods()[method.options.key] for method in wanted]
-    n_answers, handed_over = sum(own.size for own in sample.responses), list[ConfiguralEstimates | None]()
-    extras: dict[str, dict[str, Any]] = {Irt.key: {"apart": True}, Cfa.key: {"hand_over": handed_over.append}}
-    is_long = len(sample.groups) * len(sample.design.items) ** 2 >= LONG_CFA and are_side_by_side(n_answers)
-    if not (is_long and extras.keys() <= {options.key for options in chosen}):
-        extras = {}
+    handed_over, extras = list[ConfiguralEstimates | None](), dict[str, dict[str, Any]]()
+    if apart:
+        extras = {Irt.key: {"apart": True}, Cfa.key: {"hand_over": handed_over.append}}
     runs = [
         partial(
             method.run, sample, description, options, analysis.criteria, memory, **extras.get(options.key, {})
@@ -132,7 +134,7 @@ def _run_methods(
         for method, options in zip(wanted, chosen)
     ]
     aligned = None
-    with side_by_side(runs, cells=n_answers) as outcomes:
+    with side_by_side(runs, cells=sum(own.size for own in sample.responses)) as outcomes:
         for position, (method, options, outcome) in enumerate(zip(wanted, chosen, outcomes)):
             if options.key == Cfa.key and handed_over and is_wanted(analysis.alignment, sample, has_cfa=True):
                 # The second process is idle until the CFA ends.

@@ -13,9 +13,10 @@ import pytest
 import samescale
 from generate import analysis_of, factor_data
 from helpers import run
-from samescale import InputError, pipeline
+from samescale import InputError
 from samescale.estimation import threads
 from samescale.estimation.second_process import SecondProcess
+from samescale.methods import long_runs
 from samescale.progress import Cancelled, checkpoint, watched
 
 
@@ -46,7 +47,7 @@ def apart(monkeypatch):
 
     def from_now_on():
         monkeypatch.setattr(threads, "MANY_ANSWERS", 0)
-        monkeypatch.setattr(pipeline, "LONG_CFA", 0)
+        monkeypatch.setattr(long_runs, "LONG_CFA", 0)
         return started
 
     return from_now_on

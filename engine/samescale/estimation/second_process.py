@@ -7,6 +7,7 @@ it gives the outcome.
 """
 
 import gc
+import importlib
 import os
 import pickle
 import subprocess
@@ -42,6 +43,10 @@ def _send(stream: IO[bytes], message: object) -> None:
     stream.flush()
 
 
+def _load(module: str, state: object) -> None:
+    importlib.import_module(module)
+
+
 def _end(process: subprocess.Popen[bytes]) -> None:
     with suppress(OSError), process:
         process.kill()
@@ -55,6 +60,10 @@ class SecondProcess[State]:
         self._new_state = new_state
         self._process: subprocess.Popen[bytes] | None = None
         self._turns = ThreadPoolExecutor(1, "samescale-process")
+
+    def load(self, module: str) -> None:
+        """Starts the process, and has it import this while the caller goes on."""
+        self._turns.submit(self._converse, partial(_load, module))
 
     def run[Value](self, work: Callable[[State], Value], state_here: State) -> Value:
         """If the system does not let the process live, the work is done in this one."""

@@ -9,7 +9,6 @@ from functools import cache
 from threading import Event
 
 import numpy as np
-import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the controller looks for it)
 from threadpoolctl import ThreadpoolController
 
 from samescale.progress import checkpoint, watched
@@ -23,6 +22,8 @@ _in_pool = ContextVar("in_pool", default=False)
 
 @cache
 def _controller() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the controller looks for it)
+
     return ThreadpoolController()
 
 

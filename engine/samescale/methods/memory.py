@@ -42,6 +42,10 @@ class Memory:
     def _second_process(self) -> SecondProcess[Memory]:
         return SecondProcess(partial(Memory, self._size))
 
+    def get_ready(self) -> None:
+        """For IRT in the second process."""
+        self._second_process.load("samescale.methods.irt.run")
+
     def given_to[Value](self, work: Callable[[Memory], Value], *, apart: bool) -> Value:
         """Does the work with this memory or, `apart`, in the second process with its own."""
         return self._second_process.run(work, state_here=self) if apart else work(self)

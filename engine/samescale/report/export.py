@@ -8,11 +8,11 @@ from pathlib import Path
 from samescale.files import read_bytes, refuse_overwriting_data, write_atomically
 from samescale.messages import InputError, listing
 from samescale.progress import checkpoint
-from samescale.results import Results
 lazy from samescale.data.files.source import Source
 lazy from samescale.report.contents import build, report
 lazy from samescale.report.figures.canvas import figure_bytes
 lazy from samescale.report.writers import excel, pdf, r_script, word
+lazy from samescale.results import Results
 
 _REPORTS = {".pdf": lambda: pdf.render, ".docx": lambda: word.render}
 _OTHERS: dict[str, Callable[[], Callable[[Results], bytes]]] = {

@@ -203,8 +203,8 @@ def _constraints(
     single_scores = iter(fit.reported_scores([own for slots in singly for own in slots.values()]))
 
     def largest(change: Array, slots: Array) -> float:
-        size, slot = max(zip(change.tolist(), slots.tolist()), key=lambda pair: abs(pair[0]))
-        return float(size * multipliers[slot])
+        position = np.abs(change).argmax()
+        return change.item(position) * multipliers.item(slots[position])
 
     constraints = []
     for release, all_slots, by_unit, joint in zip(tied, jointly, singly, fit.reported_scores(jointly)):

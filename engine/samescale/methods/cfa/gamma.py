@@ -75,7 +75,8 @@ class Gamma:
         trace, of_square = z @ np.diag(shared), z @ shared**2 @ z
         for signs, dual, cross in zip(self._signs, own, crossed):
             trace += signs @ np.diag(dual)
-            of_square += signs @ dual**2 @ signs + 2 * signs @ cross**2 @ z
+            of_square += np.vdot(dual, dual) if (signs > 0).all() else signs @ dual**2 @ signs
+            of_square += 2 * signs @ cross**2 @ z
         return Traces(float(trace), float(of_square))
 
     def traces_without(self, n_first: int) -> Traces:

@@ -23,7 +23,8 @@ def item_title(scale: Scale, index: int, names: Names) -> str:
 
 def not_made_note(scale: Scale) -> str:
     """To end the note of a table with score tests."""
-    if scale.survey and scale.survey.is_clustered and not all(exists(test.score) for test in scale.score_tests):
+    withheld = (test for test in scale.score_tests if not exists(test.score))
+    if scale.survey and scale.survey.is_clustered and any(scale.model(t.model).admissible for t in withheld):
         return " A score test with more degrees of freedom than the survey design allows is not made."
     return ""
 
