@@ -26,7 +26,14 @@ from generate import analysis_of, factor_data, graded_data, occasion_data
 from samescale.estimation import threads
 from samescale.progress import watched
 
-RUN = "import sys; from samescale.cli import main; sys.exit(main())"
+# Its last line adds the peak of the process to that of its second process, though they may not coincide.
+RUN = """
+import resource, sys
+from samescale.cli import main
+status = main()
+print(sum(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)))
+sys.exit(status)
+"""
 
 
 class Shape(NamedTuple):
@@ -69,16 +76,16 @@ SHAPES = {
 
 
 def measure(checkout: Path, folder: str) -> tuple[float, float]:
-    """Seconds, or NaN for a failure, and peak megabytes."""
+    """Seconds and peak megabytes, or NaN for a failure."""
     paths = os.pathsep.join(str(checkout / part) for part in ("engine", "resources"))
     command = [sys.executable, "-c", RUN, "run", "a.toml", "--out", "results.json"]
     start = time.perf_counter()
-    child = subprocess.Popen(
-        command, cwd=folder, stdout=subprocess.DEVNULL, env=os.environ | {"PYTHONPATH": paths}
+    done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, env=os.environ | {"PYTHONPATH": paths})
+    if done.returncode:
+        return np.nan, np.nan
+    return time.perf_counter() - start, int(done.stdout.split()[-1]) / (
+        1e6 if sys.platform == "darwin" else 1e3
     )
-    _, status, usage = os.wait4(child.pid, 0)
-    seconds = np.nan if status else time.perf_counter() - start
-    return seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def longest_wait(folder: str) -> tuple[float, str]:
