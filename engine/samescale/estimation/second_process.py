@@ -95,7 +95,7 @@ class SecondProcess[State]:
             _send(process.stdin, work)
             while not isinstance(reply := pickle.load(process.stdout), _Outcome):
                 _send(process.stdin, _is_cancelled(stage=reply))
-        except (OSError, EOFError, pickle.UnpicklingError) as fault:
+        except Exception as fault:  # the two sides may be out of step
             if self._process:
                 _end(self._process)
             self._process = None
