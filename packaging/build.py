@@ -107,9 +107,15 @@ def smoke_test(programs: Path) -> None:
         for program, *arguments in (
             ["samescale-gui", "mood.toml", "--export=r.pdf"],
             ["samescale", "run", "mood.toml", *outputs],
+            ["samescale-gui", "--second-process"],  # which ends, since nobody sends it work
         ):
             subprocess.run(
-                [programs / program, *arguments], cwd=folder, env=environment, check=True, timeout=300
+                [programs / program, *arguments],
+                input=b"",
+                cwd=folder,
+                env=environment,
+                check=True,
+                timeout=300,
             )
         results = json.loads((folder / "r.json").read_text(encoding="utf-8"))
         found = (

@@ -115,7 +115,9 @@ def test_a_polychoric_correlation_of_skewed_items_with_stray_answers(seed):
     assert estimate == approx(polychoric_by_quadrature(table), abs=3e-3)
 
 
-def test_block_arrow_algebra_equals_dense_algebra(rng):
+@pytest.mark.parametrize("blocks_at_once", [1, 2, 3])
+def test_block_arrow_algebra_equals_dense_algebra(rng, monkeypatch, blocks_at_once):
+    monkeypatch.setattr("samescale.estimation.arrow.AT_ONCE", 36 * blocks_at_once)
     roots = rng.normal(size=(2, 3, 6, 9))
     information, meat = roots @ roots.mT
     free = np.ones((3, 6), dtype=bool)
@@ -137,6 +139,8 @@ def test_block_arrow_algebra_equals_dense_algebra(rng):
     assert inverse.trace_with(meat) == approx(np.trace(c @ b))
     assert inverse.traces(meat) == approx((np.trace(c @ b), np.trace(c @ b @ c @ b)))
     assert inverse.sandwich(meat).diagonal().ravel() == approx(np.diag(c @ b @ c))
+    jacobian = rng.normal(size=(2, 18))
+    assert inverse.sandwich(meat).of(jacobian, everything) == approx(jacobian @ c @ b @ c @ jacobian.T)
     whole = inverse.sandwich(meat).part(range(3), range(6))
     assert whole.transposed_times(shared).reshape(18, 2) == approx(c @ b @ c @ shared.reshape(18, 2))
     part = inverse.sandwich(meat).part([0, 2], [1, 3]).take(np.arange(4))

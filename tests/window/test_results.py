@@ -61,6 +61,19 @@ def test_the_tab_and_scroll_position_stay(mood):
     assert page.verticalScrollBar().value() == 400
 
 
+def test_the_veil_lifts_once_the_blocks_in_view_are_current(mood, monkeypatch):
+    page, states = mood.tab("CFA"), []
+    monkeypatch.setattr("samescale_gui.results.page.SLICE", -1)  # one block at a time
+    page.show_blocks(mood.session.document.section("cfa").blocks)
+    views = sorted(page.views.values(), key=lambda view: view.y())
+    while page.is_building:
+        states.append(page.veil.isVisible())
+        page._build()
+    n_in_view = sum(not view.visibleRegion().isEmpty() for view in views)
+    assert all(states[: n_in_view - 1]) and not any(states[n_in_view:])
+    assert 1 < n_in_view < len(states)
+
+
 def test_an_edit_during_a_fit_wins_and_an_export_waits_for_it(mood, held_fits, tmp_path):
     user, page = mood, mood.tab("Summary")
     held_fits.set()
