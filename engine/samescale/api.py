@@ -1,6 +1,7 @@
 """The Python interface: `run` an analysis, and `export` its results."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -91,7 +92,7 @@ def _run(saved: Study, name: str, source: Source | None, data: pd.DataFrame | No
         if source and analysis.data.edits:
             analysis = anchored(*placed(analysis, Project(study, source).read()), other=table)
         source = None
-    memory = Memory(0)
-    if is_long(analysis, table):
-        memory.get_ready()
-    return analyse(analysis, table, source, memory)
+    with closing(Memory(0)) as memory:
+        if is_long(analysis, table):
+            memory.get_ready()
+        return analyse(analysis, table, source, memory)

@@ -135,6 +135,7 @@ class Session(QObject):
         for worker in self.findChildren(Worker):
             worker.cancel()
         self._state = self.inspection = self.results = self.document = self.fault = None
+        self._memory.close()
         self._memory, self._waiting = Memory(), []
         self.undo.clear()
         if state:

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -90,7 +91,19 @@ def test_a_fault_arrives_whole(rng, apart):
     started = apart()
     with pytest.raises(InputError, match="share no answered anchor") as caught:
         run(frame, cfa={}, irt={"anchors": ["q1"]})
-    assert caught.value.key == "irt.anchors or irt.free" and started
+    assert caught.value.key == "irt.anchors or irt.free"
+    assert [process.returncode is not None for process in started] == [True]  # though the fault is still held
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Ctrl-C is no signal there")
+def test_ctrl_c_is_left_to_the_parent_and_closing_ends_it(apart):
+    started, process = apart(), SecondProcess(list)
+    pid, _ = process.run(partial(note, "first"), [])
+    started[0].send_signal(signal.SIGINT)
+    assert process.run(partial(note, "second"), []) == (pid, ["first", "second"])
+    process.close()
+    assert started[0].returncode is not None
+    assert process.run(partial(note, "third"), []) == (os.getpid(), ["third"])
 
 
 def test_a_script_runs_once_and_its_folder_shadows_no_module(tmp_path):

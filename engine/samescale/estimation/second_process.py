@@ -10,6 +10,7 @@ import gc
 import importlib
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import traceback
@@ -53,13 +54,26 @@ def _end(process: subprocess.Popen[bytes]) -> None:
 
 
 class SecondProcess[State]:
-    """It starts with the first work and ends with this object. Meanwhile it keeps a state, which `new_state`
-    makes there."""
+    """It starts with the first work, and ends when it is closed or with this object. Meanwhile it keeps a
+    state, which `new_state` makes there."""
 
     def __init__(self, new_state: Callable[[], State]) -> None:
         self._new_state = new_state
         self._process: subprocess.Popen[bytes] | None = None
         self._turns = ThreadPoolExecutor(1, "samescale-process")
+        self._is_closed = False
+
+    def close(self) -> None:
+        """Work that is still under way, or comes later, is done in this process."""
+        self._is_closed = True
+        if process := self._process:
+            process.kill()
+        self._turns.submit(self._discard).result()
+
+    def _discard(self) -> None:
+        if process := self._process:
+            _end(process)
+        self._process = None
 
     def load(self, module: str) -> None:
         """Starts the process, and has it import this while the caller goes on."""
@@ -90,15 +104,15 @@ class SecondProcess[State]:
 
     def _converse(self, work: Callable[[State], Any]) -> Any:
         try:
+            if self._is_closed:
+                raise ChildProcessError
             process = self._process = self._process or self._start()
             assert process.stdin and process.stdout
             _send(process.stdin, work)
             while not isinstance(reply := pickle.load(process.stdout), _Outcome):
                 _send(process.stdin, _is_cancelled(stage=reply))
         except Exception as fault:  # the two sides may be out of step
-            if self._process:
-                _end(self._process)
-            self._process = None
+            self._discard()
             raise _Lost from fault
         if reply.fault:
             raise reply.fault
@@ -115,6 +129,7 @@ def _is_cancelled(*, stage: str) -> bool:
 
 def serve() -> NoReturn:
     """The child's side, until its parent is gone."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches both; the parent decides
     reuse_freed_memory()
     gc.set_threshold(100_000)  # it makes many records and few cycles
     requests, replies, thread = sys.stdin.buffer, sys.stdout.buffer, ThreadPoolExecutor(1)

@@ -46,6 +46,11 @@ class Memory:
         """For IRT in the second process."""
         self._second_process.load("samescale.methods.irt.run")
 
+    def close(self) -> None:
+        """Ends its second process, which an exception's traceback could otherwise keep alive."""
+        if process := vars(self).get("_second_process"):
+            process.close()
+
     def given_to[Value](self, work: Callable[[Memory], Value], *, apart: bool) -> Value:
         """Does the work with this memory or, `apart`, in the second process with its own."""
         return self._second_process.run(work, state_here=self) if apart else work(self)
