@@ -288,13 +288,17 @@ class Calibration:
     def baseline(self) -> GradedFit:
         """Fitted first, since its slopes show how many nodes all models need."""
         model = self._unfitted(self.nothing_tied)
+
+        def on_more_nodes(n_nodes: int, start: Array) -> GradedFit:
+            self.likelihood = Likelihood(self.items, self.likelihood.groups, min(n_nodes, MAX_NODES))
+            return self._afresh(model, start)
+
         fit = self._afresh(model, self._start)
-        needed = nodes_needed(self.items, fit.point.values) if fit.converged else 2 * len(self.likelihood.z) + 1
-        if needed > len(self.likelihood.z):
-            self.likelihood = Likelihood(
-                self.items, self.likelihood.groups, min(needed + SPARE_NODES, MAX_NODES)
-            )
-            fit = self._afresh(model, fit.point.values if fit.converged else self._start)
+        if not fit.converged:
+            fit = on_more_nodes(2 * len(self.likelihood.z) + 1, self._start)
+        # Nodes that are too few for a slope can give it a maximum that it does not have.
+        while fit.converged and (needed := nodes_needed(self.items, fit.point.values)) > len(self.likelihood.z):
+            fit = on_more_nodes(needed + SPARE_NODES, fit.point.values)
         return fit
 
     @cached_property
