@@ -108,7 +108,7 @@ class Inverse:
 
     def _following(self) -> Array:
         """G itself, in those rows."""
-        (n_blocks, n_own, n_shared) = self._regression.shape
+        n_blocks, n_own, n_shared = self._regression.shape
         return np.vstack(
             [np.eye(n_shared), -self._regression.reshape(n_blocks * n_own, n_shared), np.zeros(n_shared)]
         )
@@ -118,19 +118,15 @@ class Inverse:
         return self._rows(self._shared_inverse @ self._onto_shared(columns), own)
 
     def _reduced(self, blocks: Array, other: Inverse, part: slice) -> _Reduced:
-        rows, first, second = (
-            blocks[part].take(self.ties.own, axis=1),
-            self._regression[part],
-            other._regression[part],
-        )
+        first, second = self._regression[part], other._regression[part]
+        rows = blocks[part].take(self.ties.own, axis=1)
         own, tied = rows.take(other.ties.own, axis=2), other.ties.gather_columns(rows, part)
         first_own = second_own = tied - own @ second
         if other is not self:
             tied = self.ties.gather_columns(blocks[part].take(other.ties.own, axis=1), part)
             second_own = tied - own.mT @ first
-        return _Reduced(
-            own, first_own, second_own, _summed_product(first, first_own) + _summed_product(tied, second)
-        )
+        absorbed = _summed_product(first, first_own) + _summed_product(tied, second)
+        return _Reduced(own, first_own, second_own, absorbed)
 
     def times(self, columns: Array) -> Array:
         """CX for (blocks, P, k) X."""

@@ -74,7 +74,9 @@ def misfit_source(residual_correlations: Array, items: Sequence[str], sizes: Seq
     by_group = squares.sum(axis=(1, 2)) / known.sum(axis=(1, 2))
     beyond_chance = by_group - 1 / n
     # The median of the others, or what chance gives this group if that is more.
-    typical = [max(np.median(np.delete(beyond_chance, g)), 1 / n[g]) for g in range(len(n))]
+    typical = [np.inf]
+    if len(n) > 1:
+        typical = [max(np.median(np.delete(beyond_chance, g)), 1 / n[g]) for g in range(len(n))]
     groups = [g for g in np.argsort(-beyond_chance).tolist() if beyond_chance[g] > STANDS_OUT * typical[g]]
     weights = (n * np.isin(range(len(n)), groups) if groups else n)[:, None, None]
     by_item = (weights * squares).sum(axis=(0, 2)) / np.maximum((weights * known).sum(axis=(0, 2)), 1)
