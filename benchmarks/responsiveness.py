@@ -20,8 +20,8 @@ from PySide6.QtWidgets import QApplication
 from python_calamine import CalamineWorkbook
 
 from generate import analysis_of, graded_data
-from samescale.allocator import reuse_freed_memory
 from samescale.remedies import Menu
+from samescale.tuning import tune_this_process
 from samescale_gui.app import configure
 from samescale_gui.results.blocks import TableBlock
 from samescale_gui.tasks import Worker
@@ -167,7 +167,7 @@ def main() -> None:
         start = time.perf_counter()
         subprocess.run([sys.executable, "-c", SHOW_AND_QUIT], check=True, timeout=60)
         print(f"| From starting the program to its window | {time.perf_counter() - start:.2f} | |")
-        reuse_freed_memory()
+        tune_this_process()
         application = QApplication([])
         configure(application)
         application.setApplicationName("SameScale benchmark")

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from samescale import __version__
-from samescale.allocator import reuse_freed_memory
 from samescale.messages import InputError
+from samescale.tuning import tune_this_process
 lazy from samescale.api import run, run_all
 lazy from samescale.report.export import check_format, endings, export, export_figures
 lazy from samescale.report.writers.text import study_lines
@@ -39,7 +39,7 @@ def _collecting_seldom() -> Iterator[None]:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     print_in_utf8()
-    reuse_freed_memory()
+    tune_this_process()
     parser = argparse.ArgumentParser(
         prog="samescale", description="Does a scale measure the same thing in different groups?"
     )

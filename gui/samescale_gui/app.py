@@ -10,8 +10,8 @@ from PySide6.QtGui import QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication
 
 from samescale import __version__
-from samescale.allocator import reuse_freed_memory
 from samescale.cli import print_in_utf8
+from samescale.tuning import tune_this_process
 from samescale_gui.window import MainWindow
 from samescale_resources import ICON
 
@@ -41,7 +41,7 @@ def configure(application: QApplication) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     print_in_utf8()
-    reuse_freed_memory()
+    tune_this_process()
     parser = argparse.ArgumentParser(prog="samescale-gui", description="Open the SameScale window.")
     parser.add_argument("file", nargs="?", type=Path, help="a data file, analysis file or project")
     parser.add_argument(

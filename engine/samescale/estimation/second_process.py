@@ -22,9 +22,9 @@ from functools import partial
 from threading import Event
 from typing import IO, Any, NamedTuple, NoReturn
 
-from samescale.allocator import reuse_freed_memory
 from samescale.estimation.threads import Started, numerics
 from samescale.progress import Cancelled, checkpoint
+from samescale.tuning import ENVIRONMENT, tune_this_process
 
 # The bundle's programs know the last argument (packaging/entry.py).
 ARGUMENTS = ["-P", "-c", f"from {__name__} import serve; serve()", "--second-process"]
@@ -95,7 +95,7 @@ class SecondProcess[State]:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            env=os.environ | ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
         )
         weakref.finalize(self, _end, process)
         assert process.stdin
@@ -130,7 +130,7 @@ def _is_cancelled(*, stage: str) -> bool:
 def serve() -> NoReturn:
     """The child's side, until its parent is gone."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches both; the parent decides
-    reuse_freed_memory()
+    tune_this_process()
     gc.set_threshold(100_000)  # it makes many records and few cycles
     requests, replies, thread = sys.stdin.buffer, sys.stdout.buffer, ThreadPoolExecutor(1)
     with suppress(OSError, EOFError), numerics():
