@@ -158,6 +158,16 @@ def test_a_group_that_is_one_cluster_is_refused():
         run(sample(), keys=[], data={"cluster": "group"})
 
 
+def test_cluster_numbers_that_start_again_in_each_group_get_a_notice():
+    frame = sample()
+    assert notice(run(frame), "clusters-across-groups").message.startswith("32 clusters hold")
+    as_told = run(frame, keys=["cluster"], data={"stratum": "group"})
+    frame["cluster"] = frame["group"] + frame["cluster"].astype(str)
+    renumbered = run(frame, keys=["cluster"], data={"stratum": "group"})
+    assert "clusters-across-groups" not in {own.code for own in (*as_told.notices, *renumbered.notices)}
+    assert difference(as_told).se == approx(difference(renumbered).se)
+
+
 def test_plain_ml_is_refused():
     with pytest.raises(InputError, match="Plain ML cannot"):
         run(sample(), cfa={"estimator": "ML"})

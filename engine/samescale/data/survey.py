@@ -220,6 +220,14 @@ def survey_notices(survey: Survey, groups: Sequence[str]) -> list[Notice]:
             "data.cluster",
             Change("Analyse without clusters", partial(Analysis.with_data, cluster=None)),
         )
+    n_groups_in = np.bincount(np.concatenate([np.unique(own) for own in survey.clusters]))
+    if n_across := int((n_groups_in > 1).sum()):
+        text = (
+            f"{counted(n_across, 'cluster holds', 'clusters hold')} people of more than one group, as a school "
+            "holds girls and boys. If their numbers merely start again in each group, as they may in each "
+            "country, make the group part of the stratum."
+        )
+        notices.append(Notice("clusters-across-groups", "info", text))
     df, group = min((survey.df([block]), group) for block, group in enumerate(groups))
     if df < FEW_CLUSTERS:
         text = (
