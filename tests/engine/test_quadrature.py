@@ -5,10 +5,12 @@ import pytest
 from pytest import approx
 from scipy import special, stats
 
+import samescale
+from campaign import awkward_analysis
 from samescale.estimation.gaps import WEIGHTS, Z, mean_size
 from samescale.estimation.quadrature import normal_nodes
 from samescale.methods.irt.graded import Items
-from samescale.methods.irt.nodes import SHARE, nodes_needed
+from samescale.methods.irt.nodes import MAX_NODES, SHARE, nodes_needed
 
 
 def test_the_curves_nodes_give_moments_ogives_and_kinks():
@@ -43,3 +45,17 @@ def test_the_nodes_needed_give_the_likelihood(rng, n_items, slope, centre):
     n_nodes, fine = nodes_needed(Items(np.full(n_items, 4)), values), np.linspace(-8, 8, 801)
     exact = logliks(fine, stats.norm.pdf(fine) * 0.02)
     assert logliks(*normal_nodes(n_nodes, share=SHARE)).sum() == approx(exact.sum(), abs=2e-3)
+
+
+@pytest.mark.parametrize("seed", [287, 524, 50118])
+def test_a_slope_without_bound_does_not_settle_between_nodes(seed, monkeypatch):
+    """Simulated: on few nodes the partial, the invariant or the baseline model seems to have a maximum."""
+    analysis, frame = awkward_analysis(seed)
+
+    def solved():
+        results = samescale.run(analysis.changed(cfa=None, irt={"optional": True}), frame)
+        return results.sample.groups, [model.admissible for model in results.scales[0].models]
+
+    found = solved()
+    monkeypatch.setattr("samescale.methods.irt.calibration.nodes_needed", lambda *_: MAX_NODES)
+    assert found == solved()

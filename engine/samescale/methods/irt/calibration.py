@@ -29,7 +29,7 @@ from samescale.estimation.starts import principal_loadings
 from samescale.estimation.ties import Ties
 from samescale.methods.irt.graded import MEAN, SD, Items
 from samescale.methods.irt.likelihood import Likelihood
-from samescale.methods.irt.nodes import MAX_NODES, SPARE_NODES, nodes_needed
+from samescale.methods.irt.nodes import LEEWAY, MAX_NODES, SPARE_NODES, TooFewNodes, nodes_needed
 from samescale.methods.irt.patterns import Patterns
 from samescale.model.empty_categories import INFINITY, EmptyCategories
 from samescale.model.identification import identify
@@ -142,7 +142,13 @@ class Calibration:
     """One scale's models. The `baseline` ties nothing, and the `invariant` model every item."""
 
     def __init__(
-        self, categories: Categories, *, correlations: Array, fixed_sds: Array, survey: Survey | None = None
+        self,
+        categories: Categories,
+        *,
+        correlations: Array,
+        fixed_sds: Array,
+        survey: Survey | None = None,
+        fewest_nodes: int = 0,
     ) -> None:
         """`correlations` (J, J) give the starting slopes; `fixed_sds` (groups) is NaN where the SD
         is estimated."""
@@ -160,7 +166,8 @@ class Calibration:
         checkpoint()
         self.sampling = Sampling(survey, [group.of_person for group in groups])
         self._start = self._starting_values(groups, loadings)
-        self.likelihood = Likelihood(items, groups, nodes_needed(items, self._start) + 2 * SPARE_NODES)
+        n_nodes = max(nodes_needed(items, self._start) + 2 * SPARE_NODES, fewest_nodes)
+        self.likelihood = Likelihood(items, groups, n_nodes)
 
     def _starting_values(self, groups: Sequence[Patterns], loadings: Array) -> Array:
         """With every trait standard normal. A loading L gives the slope a = 1.7 L / sqrt(1 - L^2), and the
@@ -296,7 +303,6 @@ class Calibration:
         fit = self._afresh(model, self._start)
         if not fit.converged:
             fit = on_more_nodes(2 * len(self.likelihood.z) + 1, self._start)
-        # Nodes that are too few for a slope can give it a maximum that it does not have.
         while fit.converged and (needed := nodes_needed(self.items, fit.point.values)) > len(self.likelihood.z):
             fit = on_more_nodes(needed + SPARE_NODES, fit.point.values)
         return fit
@@ -306,6 +312,11 @@ class Calibration:
         values = self.baseline.point.values if self.baseline.converged else self._start
         fit = self._exact[self.all_tied.key] = self._afresh(self._unfitted(self.all_tied), values)
         return fit
+
+    def check_nodes(self, fit: GradedFit) -> None:
+        """A model that ties items can be steeper than the baseline, above all if that has no solution."""
+        if fit.converged and nodes_needed(self.items, fit.point.values) > LEEWAY * len(self.likelihood.z):
+            raise TooFewNodes
 
     def branch(self) -> Self:
         """With the models fitted so far; those that it fits from now on stay its own."""

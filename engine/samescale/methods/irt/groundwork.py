@@ -42,6 +42,7 @@ class Groundwork:
         description: Description,
         fixed_sds: Sequence[float | None],
         survey: Survey | None,
+        fewest_nodes: int,
     ) -> None:
         checkpoint(f"IRT: calibrating {names.scale}")
         self.names, self.categories = names, categorise(responses)
@@ -51,8 +52,10 @@ class Groundwork:
             correlations=self.correlations,
             fixed_sds=np.array(fixed_sds, dtype=float),
             survey=survey,
+            fewest_nodes=fewest_nodes,
         )
         self.baseline, self.invariant = self._calibration.baseline, self._calibration.invariant
+        self._calibration.check_nodes(self.invariant)
         self.margins = margins(self._calibration)
         self._tests: dict[TestScheme, list[ItemTest]] = {}
         self._summaries: dict[GradedFit, Summary] = {}

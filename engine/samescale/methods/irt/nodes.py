@@ -13,6 +13,11 @@ from samescale.methods.irt.graded import SD, Items
 SHARE = 0.7  # of an even grid's nodes; with fewer, the tails would have most of the error
 MAX_NODES = 211
 SPARE_NODES = 2  # for models whose slopes are a little steeper
+LEEWAY = 1.5  # a model may need this many times the nodes: its error is then exp(-10) and not exp(-15)
+
+
+class TooFewNodes(Exception):
+    """Nodes that are too few for a slope can give it a maximum that it does not have."""
 
 
 def nodes_needed(items: Items, values: Array) -> int:

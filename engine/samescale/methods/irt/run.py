@@ -14,6 +14,7 @@ from samescale.data.survey import Survey
 from samescale.messages import InputError, UnsuitableData, quoted
 from samescale.methods.evidence import not_run_notice
 from samescale.methods.irt.groundwork import Groundwork, Names
+from samescale.methods.irt.nodes import MAX_NODES, TooFewNodes
 from samescale.methods.irt.notices import notices
 from samescale.methods.irt.records import IrtResults, Scale, TestScheme
 from samescale.methods.irt.scale import Request, run_scale
@@ -116,8 +117,15 @@ def _calibrate(
         survey=survey,
     )
     kept = memory.groundwork(BYTES_PER_ANSWER * sum(own.size for own in responses))
-    groundwork = kept.recall((names, request.fixed_sds), arrays, lay)
-    return run_scale(request, groundwork, rows=rows, description=description, survey=survey)
+
+    def with_nodes(fewest: int) -> Scale:
+        groundwork = kept.recall((names, request.fixed_sds, fewest), arrays, partial(lay, fewest_nodes=fewest))
+        return run_scale(request, groundwork, rows=rows, description=description, survey=survey)
+
+    try:
+        return with_nodes(0)
+    except TooFewNodes:
+        return with_nodes(MAX_NODES)
 
 
 def _is_simple(design: Design, members: tuple[int, ...]) -> bool:

@@ -73,6 +73,7 @@ def run_scale(
     )
     path = search.run(_as_requested(calibration, request), freeing=request.searching)
     partial, item_curves = path.final, search.curves
+    calibration.check_nodes(partial)
     tests: list[ItemTest] = []
     for scheme in request.schemes:
         is_anchored = scheme is TestScheme.ANCHORED
