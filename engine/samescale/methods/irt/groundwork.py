@@ -55,7 +55,6 @@ class Groundwork:
             fewest_nodes=fewest_nodes,
         )
         self.baseline, self.invariant = self._calibration.baseline, self._calibration.invariant
-        self._calibration.check_nodes(self.invariant)
         self.margins = margins(self._calibration)
         self._tests: dict[TestScheme, list[ItemTest]] = {}
         self._summaries: dict[GradedFit, Summary] = {}

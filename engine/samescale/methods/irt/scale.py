@@ -62,6 +62,7 @@ def run_scale(
         groundwork.categories,
         groundwork.correlations,
     )
+    calibration.check_nodes(calibration.invariant)
     criteria, sds = request.criteria, description.item_sds
     search = AnchorSearch(
         calibration=calibration,
