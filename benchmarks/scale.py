@@ -8,6 +8,7 @@ That run is in this process, whose memory then counts towards the peaks of later
 """
 
 import argparse
+import compileall
 import os
 import subprocess
 import sys
@@ -77,6 +78,7 @@ SHAPES = {
 
 def measure(checkout: Path, folder: str) -> tuple[float, float]:
     """Seconds and peak megabytes, or NaN for a failure."""
+    compileall.compile_dir(checkout / "engine", quiet=1)  # as it is once installed
     paths = os.pathsep.join(str(checkout / part) for part in ("engine", "resources"))
     command = [sys.executable, "-c", RUN, "run", "a.toml", "--out", "results.json"]
     start = time.perf_counter()

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from samescale import __version__
 from samescale.messages import InputError
-from samescale.tuning import tune_this_process
+from samescale.tuning import SELDOM, defer_numpy_tools, tune_this_process
 lazy from samescale.api import run, run_all
 lazy from samescale.report.export import check_format, endings, export, export_figures
 lazy from samescale.report.writers.text import study_lines
@@ -26,10 +26,9 @@ def print_in_utf8() -> None:
 
 @contextmanager
 def _collecting_seldom() -> Iterator[None]:
-    """A run makes up to millions of records and few cycles: it would look for garbage in vain, as would its
-    exit."""
+    """Its exit, too, would look for garbage in vain."""
     thresholds = gc.get_threshold()
-    gc.set_threshold(100_000)
+    gc.set_threshold(SELDOM)
     atexit.register(gc.freeze)
     try:
         yield
@@ -61,6 +60,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     command.add_argument("--figures", type=Path, metavar="FOLDER", help="save every figure there")
     command.add_argument("--figure-format", choices=["png", "svg", "pdf"], default="png")
     options = parser.parse_args(arguments)
+    defer_numpy_tools()
     try:
         with _collecting_seldom():
             _run(options)

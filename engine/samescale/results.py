@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from types import NoneType
 from typing import Any, get_args
 
-from pydantic_core import from_json, to_json
+from msgspec import json
 
 from samescale import __version__
 from samescale.analysis import METHOD_OPTIONS, Analysis, MethodOptions
@@ -88,10 +88,10 @@ class Results:
 
     def to_dict(self) -> dict[str, Any]:
         """What results.json holds: no NaN, and None where a figure does not exist."""
-        return from_json(self.to_json())
+        return json.decode(self.to_json())
 
     def to_json(self) -> bytes:
-        return to_json(self._tables(), inf_nan_mode="null", fallback=lambda array: array.tolist())
+        return json.encode(self._tables(), enc_hook=lambda array: array.tolist())
 
     def _tables(self) -> dict[str, Any]:
         described, groups = self.description, self.sample.groups

@@ -64,7 +64,7 @@ class Categories:
 
 def answers_given(responses: Sequence[Array], item: int) -> Array:
     """The item's distinct answers in any group, in order."""
-    values = np.unique(np.concatenate([np.unique(group[:, item]) for group in responses]))
+    values = np.unique(np.concatenate([group[:, item] for group in responses]))
     return values[~np.isnan(values)]
 
 

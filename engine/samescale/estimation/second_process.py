@@ -24,7 +24,7 @@ from typing import IO, Any, NamedTuple, NoReturn
 
 from samescale.estimation.threads import Started, numerics
 from samescale.progress import Cancelled, checkpoint
-from samescale.tuning import ENVIRONMENT, tune_this_process
+from samescale.tuning import ENVIRONMENT, defer_numpy_tools, tune_this_process
 
 # The bundle's programs know the last argument (packaging/entry.py).
 ARGUMENTS = ["-P", "-c", f"from {__name__} import serve; serve()", "--second-process"]
@@ -131,6 +131,7 @@ def serve() -> NoReturn:
     """The child's side, until its parent is gone."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches both; the parent decides
     tune_this_process()
+    defer_numpy_tools()
     gc.set_threshold(100_000)  # it makes many records and few cycles
     requests, replies, thread = sys.stdin.buffer, sys.stdout.buffer, ThreadPoolExecutor(1)
     with suppress(OSError, EOFError), numerics():

@@ -11,15 +11,15 @@ from samescale.estimation.statistics import Answers
 from samescale.methods.cfa.estimator import Estimator
 from samescale.methods.cfa.fitting import Fitter
 from samescale.methods.cfa.identified import check_answered_together, check_identified
-from samescale.methods.cfa.lagged import OverTime
 from samescale.methods.cfa.layout import Layout
 from samescale.methods.cfa.least_squares import LeastSquares
-from samescale.methods.cfa.normal_theory import NormalTheory
 from samescale.methods.cfa.options import Settings
 from samescale.methods.cfa.starts import starting_values
 from samescale.model.empty_categories import placed_thresholds
 from samescale.model.parameters import Kind
 from samescale.model.table import ParameterTable
+lazy from samescale.methods.cfa.lagged import OverTime
+lazy from samescale.methods.cfa.normal_theory import NormalTheory
 
 
 def prepare(sample: Sample, settings: Settings) -> tuple[Fitter, Categories | None]:
