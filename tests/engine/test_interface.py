@@ -95,6 +95,15 @@ def test_json_and_api_agree_and_only_what_is_used_is_imported(tmp_path, examples
     assert (written["format"], written["groups"][0]) == (1, {"name": "Sample A", "n": 540})
 
 
+def test_numpys_tools_load_only_when_used():
+    script = (
+        "import sys; from samescale.tuning import defer_numpy_tools; defer_numpy_tools(); import scipy.special;"
+        "assert not {'pytest', 'numpy.f2py.f2py2e'} & set(sys.modules);"
+        "from numpy.testing import assert_allclose; assert_allclose(scipy.special.ndtr(0), 0.5)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 def test_a_frame_is_not_changed_and_numeric_groups_become_names(rng):
     frame = graded_data(rng, [80, 90], 4).replace({"g1": 1, "g2": 2})
     before = frame.copy()
