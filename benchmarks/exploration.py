@@ -83,7 +83,7 @@ def accuracy(replications: int) -> None:
 
 
 def speed(rscript: str) -> None:
-    """Seconds of processor time, without starting either program."""
+    """Seconds of processor time, without starting either program: the medians of up to seven turns each."""
     print("| Data | SameScale | psych |\n|---|---|---|")
     for sizes, n_items, how, kind in (
         ([1400, 1400], 25, {}, "cor"),
@@ -92,15 +92,18 @@ def speed(rscript: str) -> None:
     ):
         frame = generate.factor_data(np.random.default_rng(1), sizes, n_items, 5, **how)
         explore(frame)
-        start = time.process_time()
-        explore(frame)
-        ours = time.process_time() - start
+        ours, theirs = [], []
         with tempfile.TemporaryDirectory() as folder:
             frame.to_csv(data := Path(folder, "data.csv"), index=False)
             (script := Path(folder, "psych.R")).write_text(PSYCH)
-            run = subprocess.run([rscript, script, data, "5", kind], capture_output=True, text=True, check=True)
+            while len(ours) < 7 and sum(theirs) < 60:
+                start = time.process_time()
+                explore(frame)
+                ours.append(time.process_time() - start)
+                theirs.append(float(subprocess.check_output([rscript, script, data, "5", kind])))
         print(
-            f"| 2 x {sizes[0]:,}, {n_items} items, {kind} | {ours:.3f} | {float(run.stdout):.2f} |", flush=True
+            f"| 2 x {sizes[0]:,}, {n_items} items, {kind} | {np.median(ours):.3f} | {np.median(theirs):.2f} |",
+            flush=True,
         )
 
 
