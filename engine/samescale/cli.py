@@ -11,7 +11,7 @@ from pathlib import Path
 
 from samescale import __version__
 from samescale.messages import InputError
-from samescale.tuning import SELDOM, defer_numpy_tools, tune_this_process
+from samescale.tuning import defer_numpy_tools, tune_this_process
 lazy from samescale.api import run, run_all
 lazy from samescale.report.export import check_format, endings, export, export_figures
 lazy from samescale.report.writers.text import study_lines
@@ -26,9 +26,10 @@ def print_in_utf8() -> None:
 
 @contextmanager
 def _collecting_seldom() -> Iterator[None]:
-    """Its exit, too, would look for garbage in vain."""
+    """A run makes up to millions of records and few cycles, so it would look for garbage in vain, as would
+    its exit."""
     thresholds = gc.get_threshold()
-    gc.set_threshold(SELDOM)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     try:
         yield

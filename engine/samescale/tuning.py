@@ -10,8 +10,6 @@ import sys
 ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}
 # Of mallopt(3).
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
-# New objects between two searches for garbage. A run makes up to millions of records, and few cycles.
-SELDOM = 1_000_000
 
 
 def tune_this_process() -> None:
