@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -26,7 +27,7 @@ class Correlations:
     precision: Array  # (items) the correlation of the item's answers with what they stand for: 1 if continuous
     influence: Callable[[], Scores] | None = None  # on the pairs i < j; None without raw data
 
-    @property
+    @cached_property
     def is_definite(self) -> bool:
         return bool(np.linalg.eigvalsh(self.matrix)[0] > SINGULAR)
 
@@ -85,12 +86,14 @@ def pearson(responses: Array, weights: Array | None) -> Correlations:
     def influence() -> Scores:
         for people in chunks(len(z), len(first), 60_000):
             own = np.ascontiguousarray(z[people].T)
-            squares = own**2
-            terms = own[first] * own[second] - halves * (squares[first] + squares[second])
+            of_first, of_second = own.take(first, axis=0), own.take(second, axis=0)
+            terms = of_first * of_second
+            terms -= halves * (of_first**2 + of_second**2)
             if has_gaps:
                 given = np.ascontiguousarray(answered[people].T)
-                terms *= given[first] & given[second]
-            yield people, terms.T * (1 / totals)
+                terms *= given.take(first, axis=0) & given.take(second, axis=0)
+            terms *= 1 / totals[:, None]
+            yield people, terms.T
 
     return Correlations(
         matrix=matrix,

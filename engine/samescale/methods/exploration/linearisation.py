@@ -9,64 +9,72 @@ and the loadings by (dR - dPsi) B, apart from a rotation. It adds tr((Omega (dR 
 discrepancy. Each person's influence on R is such a change, so the sandwich gives the variances.
 """
 
-import numpy as np
-from scipy import sparse
+from typing import NamedTuple
 
-from samescale.arrays import Array, chunks
+import numpy as np
+
+from samescale.arrays import Array, chunks, outer
 from samescale.estimation.sandwich import Sampling, Scores
 from samescale.methods.exploration.correlations import Correlations
 from samescale.methods.exploration.extraction import Extraction
+
+
+class _Changes(NamedTuple):
+    """Each person's. The people come last, so that the pairs are placed by copying whole rows."""
+
+    of_correlations: Array  # (items, items, people) dR
+    times_b: Array  # (items, factors, people) dR B
+    of_uniquenesses: Array  # (items, people) dPsi
 
 
 class Linearisation:
     def __init__(self, fit: Extraction, correlations: Correlations, sampling: Sampling, block: int) -> None:
         self._correlations, self._sampling, self._block = correlations, sampling, block
         n_items, n_factors = fit.loadings.shape
-        sds = np.sqrt(fit.uniquenesses)[:, None]
-        self._b = np.linalg.pinv(fit.loadings / sds).T / sds
+        self._psi, sds = fit.uniquenesses[:, None], np.sqrt(fit.uniquenesses)[:, None]
+        self._b, self._c = np.linalg.pinv(fit.loadings / sds).T / sds, fit.loadings / self._psi
         self._root = np.linalg.svd(fit.loadings / sds)[0][:, n_factors:] / sds  # of Omega
-        omega = self._root @ self._root.T
+        moving = np.ix_(~fit.heywood, ~fit.heywood)  # a uniqueness on its bound stays there
+        self._to_uniquenesses = np.zeros((n_items, n_items))
+        self._to_uniquenesses[moving] = np.linalg.pinv((self._root @ self._root.T)[moving] ** 2, hermitian=True)
         first, second = np.triu_indices(n_items, 1)
-        moving = np.flatnonzero(~fit.heywood)  # a uniqueness on its bound stays there
-        self._to_uniquenesses = np.zeros((len(first), n_items))
-        self._to_uniquenesses[:, moving] = (2 * omega[first] * omega[second])[:, moving] @ np.linalg.pinv(
-            omega[np.ix_(moving, moving)] ** 2, hermitian=True
-        )
-        self._places = np.diag(len(first) + np.arange(n_items))
-        self._places[first, second] = self._places[second, first] = np.arange(len(first))
+        self._pair = np.zeros((n_items, n_items), dtype=int)
+        self._pair[first, second] = self._pair[second, first] = np.arange(len(first))
 
-    def reduced(self, changes: Array) -> Array:
-        """dR - dPsi (changes, items, items), from changes of the pairs i < j."""
-        return np.hstack([changes, -changes @ self._to_uniquenesses]).take(self._places, axis=1)
+    def _changes(self, on_pairs: Array) -> _Changes:
+        """From (people, pairs i < j). With C = inv(Psi) A, Omega is inv(Psi) - C B', and dR has no diagonal. So
+
+        diag(Omega dR Omega) = diag(C (B' dR B) C') - 2 inv(Psi) diag(dR B C').
+        """
+        n_items, n_people = len(self._pair), len(on_pairs)
+        of_correlations = on_pairs.T.take(self._pair, axis=0)
+        of_correlations[np.diag_indices(n_items)] = 0
+        times_b = self._b.T @ of_correlations
+        between_bs = (self._b.T @ times_b.reshape(n_items, -1)).reshape(-1, n_people)
+        diagonal = outer(self._c).reshape(n_items, -1) @ between_bs
+        diagonal -= 2 * np.vecmat(self._c, times_b) / self._psi
+        return _Changes(of_correlations, times_b, of_uniquenesses=self._to_uniquenesses @ diagonal)
 
     def loading_variances(self, contrasts: Array, turn: Array) -> Array:
         """(items, factors) of `contrasts` A `turn`, where the contrasts' rows are orthogonal to A."""
-        weights = self._b @ turn
-        (n_items, n_factors), (first, second) = weights.shape, np.triu_indices(len(weights), 1)
-        # A pair's change adds each item's weights to the other's row of dR B.
-        rows = np.column_stack([first, second])[:, :, None] * n_factors + np.arange(n_factors)
-        to_rows = sparse.csc_array(
-            (
-                np.hstack([weights[second], weights[first]]).ravel(),
-                rows.ravel(),
-                np.arange(0, rows.size + 1, 2 * n_factors),
-            )
-        ).tocsr()
 
         def scores() -> Scores:
-            for people, changes in self._influence():
-                moved = (to_rows @ changes.T).reshape(n_items, n_factors, -1)
-                moved -= weights[:, :, None] * (changes @ self._to_uniquenesses).T[:, None, :]
-                yield people, (contrasts @ moved.reshape(n_items, -1)).reshape(weights.size, -1).T
+            for people, on_pairs in self._influence():
+                changes = self._changes(on_pairs)
+                moved = turn.T @ (changes.times_b - self._b[:, :, None] * changes.of_uniquenesses[:, None])
+                yield people, (contrasts @ moved.reshape(len(moved), -1)).reshape(-1, len(on_pairs)).T
 
-        return self._variances(scores()).reshape(weights.shape)
+        return self._variances(scores()).reshape(len(contrasts), -1)
 
     def expected_discrepancy(self) -> float:
         """If the model holds. Over df / n it is Satorra and Bentler's scaling factor."""
 
         def scores() -> Scores:
-            for people, changes in self._influence():
-                yield people, (self._root.T @ self.reduced(changes) @ self._root).reshape(len(changes), -1)
+            for people, on_pairs in self._influence():
+                reduced, _, of_uniquenesses = self._changes(on_pairs)
+                reduced[np.diag_indices(len(reduced))] = -of_uniquenesses
+                on_the_left = np.tensordot(self._root.T, reduced, axes=1)
+                yield people, (self._root.T @ on_the_left).reshape(-1, len(on_pairs)).T
 
         return float(self._variances(scores()).sum() / 2)
 

@@ -6,11 +6,13 @@ sqrt(n / its n). So does a polychoric correlation, by 1 / (the two items' precis
 correlation of the categories' mean normal scores, divided by those.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from samescale.arrays import Array, chunks, outer
+from samescale.estimation.threads import each
 from samescale.methods.exploration.correlations import Correlations
 from samescale.progress import checkpoint
 
@@ -23,6 +25,12 @@ class Parallel:
     eigenvalues: Array  # the largest first
     by_chance: Array
     suggested: int
+
+
+def parallel_analyses(matrices: Sequence[tuple[Correlations, float]]) -> list[Parallel]:
+    """Of each matrix with its design effect."""
+    cells = N_DRAWS * sum(correlations.matrix.size for correlations, _ in matrices)
+    return each(lambda own: parallel_analysis(*own), matrices, cells)
 
 
 def parallel_analysis(correlations: Correlations, design_effect: float = 1.0) -> Parallel:

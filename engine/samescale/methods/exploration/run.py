@@ -26,7 +26,7 @@ from samescale.methods.exploration.correlations import Correlations
 from samescale.methods.exploration.extraction import Extraction, degrees_of_freedom, extract, most_factors
 from samescale.methods.exploration.linearisation import Linearisation
 from samescale.methods.exploration.notices import notices_of
-from samescale.methods.exploration.parallel import Parallel, parallel_analysis
+from samescale.methods.exploration.parallel import Parallel, parallel_analyses
 from samescale.methods.exploration.preparation import Group, Prepared, prepare
 from samescale.methods.exploration.proposal import arranged, factors_of
 from samescale.methods.exploration.records import (
@@ -58,12 +58,15 @@ def _explore(sample: Sample, model: Design, options: Exploration, alpha: float) 
     checkpoint("Parallel analysis")
     effects = np.array([own.correlations.design_effect(sampling, own.block) for own in groups])
     sizes = np.array([own.correlations.n for own in groups]) / effects
-    parallels = [parallel_analysis(own.correlations, effect) for own, effect in zip(groups, effects)]
     pooled = Correlations.pooled([own.correlations for own in groups])
     blocks = np.array([own.block for own in groups])
     # The same people at another occasion are no new people.
     pooled_size = sum(sizes[blocks == block].max() for block in np.unique(blocks))
-    overall = parallel_analysis(pooled, pooled.n / pooled_size) if len(groups) > 1 else parallels[0]
+    matrices = [(own.correlations, effect) for own, effect in zip(groups, effects)]
+    if len(groups) > 1:
+        matrices.append((pooled, pooled.n / pooled_size))
+    analyses = parallel_analyses(matrices)
+    parallels, overall = analyses[: len(groups)], analyses[-1]
     n_factors = _number_of_factors(options, overall, parallels, len(items))
 
     checkpoint("Exploring the factors")
