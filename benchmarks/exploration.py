@@ -83,8 +83,9 @@ def accuracy(replications: int) -> None:
 
 
 def speed(rscript: str) -> None:
-    """Seconds of processor time, without starting either program: the medians of up to seven turns each."""
-    print("| Data | SameScale | psych |\n|---|---|---|")
+    """Seconds of processor time, without starting either program: medians of up to 15 turns each. The
+    ratio is taken within each turn, since a shared machine's speed drifts."""
+    print("| Data | SameScale | psych | Ratio |\n|---|---|---|---|")
     for sizes, n_items, how, kind in (
         ([1400, 1400], 25, {}, "cor"),
         ([1000, 1000], 60, {}, "cor"),
@@ -96,13 +97,15 @@ def speed(rscript: str) -> None:
         with tempfile.TemporaryDirectory() as folder:
             frame.to_csv(data := Path(folder, "data.csv"), index=False)
             (script := Path(folder, "psych.R")).write_text(PSYCH)
-            while len(ours) < 7 and sum(theirs) < 60:
+            while len(ours) < 15 and sum(theirs) < 100:
                 start = time.process_time()
                 explore(frame)
                 ours.append(time.process_time() - start)
                 theirs.append(float(subprocess.check_output([rscript, script, data, "5", kind])))
+        ratio = np.median(np.divide(theirs, ours))
         print(
-            f"| 2 x {sizes[0]:,}, {n_items} items, {kind} | {np.median(ours):.3f} | {np.median(theirs):.2f} |",
+            f"| 2 x {sizes[0]:,}, {n_items} items, {kind} | {np.median(ours):.3f} | {np.median(theirs):.2f} | "
+            f"{ratio:.1f}x |",
             flush=True,
         )
 
