@@ -43,6 +43,7 @@ TABS = {
     **{section.tab: (section.name,) for section in METHOD_SECTIONS},
     "Write-up": ("method", "data"),
 }
+OF_ALL_METHODS = ("Summary", "Findings", "Items", "Ranking")  # tabs that a method which ends later can change
 
 
 class Workspace(QSplitter):
@@ -107,8 +108,9 @@ class Workspace(QSplitter):
         self._awaiting_first_results = True
         self._was_explored = {}
         self.tabs.setCurrentWidget(self.pages["Summary"] if self.session.analysis.all_items else self.grid)
-        for page in self.pages.values():
+        for title, page in self.pages.items():
             page.reset()
+            self._offer(page, title == "Summary")
 
     def restyle(self) -> None:
         if self.session.is_open:
@@ -130,7 +132,7 @@ class Workspace(QSplitter):
             self.status_changed.emit("Results are up to date." if session.results else "")
         for title, page in self.pages.items():
             if not (blocks := self._blocks(title)) and session.running:
-                page.set_outdated(True)  # it stays open until its own method has ended
+                page.set_outdated(True)  # it stays open until its own results have come
                 continue
             page.show_blocks(blocks)
             if session.results or self._awaiting_first_results:
@@ -148,7 +150,7 @@ class Workspace(QSplitter):
         """Whoever asks for one is taken to it."""
         name, results = self.session.state.study.current, self.session.results
         is_explored = bool(results and Exploration.key in results.methods)
-        if self.session.analysis.exploration and not results:
+        if self.session.running or (self.session.analysis.exploration and not results):
             return
         if is_explored and self._was_explored.get(name) is False:
             self.tabs.setCurrentWidget(self.pages["Exploration"])
@@ -182,6 +184,9 @@ class Workspace(QSplitter):
         results, document = self.session.results, self.session.document
         if not (results and document):
             return [Paragraph("Results appear here once the model can be fitted.")]
+        running = self.session.running
+        if running and title == "Write-up":
+            return []  # nobody should copy the text of half an analysis
         first, *others = map(document.section, TABS[title])
         blocks = [block for block in first.blocks if not isinstance(block, Paragraph) or block.on_screen]
         for section in others:
@@ -190,10 +195,10 @@ class Workspace(QSplitter):
             blocks += notice_blocks(
                 [own for own in results.notices if own.code not in LEADING_NOTICES], Names(results)
             )
-            if running := self.session.running:
-                blocks.insert(
-                    0, Paragraph(f"Still running: {listing(running)}. These results may yet gain a caution.")
-                )
+        if running and blocks and title in OF_ALL_METHODS:
+            blocks.insert(
+                0, Paragraph(f"Still running: {listing(running)}. These results may yet gain a caution.")
+            )
         return blocks
 
     def mend(self, remedy: Remedy) -> None:

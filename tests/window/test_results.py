@@ -5,12 +5,13 @@ import threading
 
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication, QMenu
+from PySide6.QtWidgets import QApplication, QLabel, QMenu
 
 import samescale
 from generate import analysis_of, graded_data
 from helpers import EXAMPLES
 from samescale.analysis import Free, GroupCovariance
+from samescale.editing import explore
 from samescale.methods.cfa import run as cfa_run
 from samescale_gui.results.blocks import FigureBlock
 
@@ -100,7 +101,9 @@ def test_cancelling_shows_no_stale_results(mood, held_fits):
     assert user.results.analysis.data.reverse == ("nervous",)
 
 
-def test_the_leading_method_shows_while_the_other_still_runs(mood, monkeypatch):
+@pytest.fixture
+def may_end(mood, monkeypatch):
+    """Once the example is open, a CFA waits for this event."""
     may_end, run = threading.Event(), cfa_run._run
 
     def held(*arguments):
@@ -108,6 +111,11 @@ def test_the_leading_method_shows_while_the_other_still_runs(mood, monkeypatch):
         return run(*arguments)
 
     monkeypatch.setattr(cfa_run, "_run", held)
+    yield may_end
+    may_end.set()
+
+
+def test_the_leading_method_shows_while_the_other_still_runs(mood, may_end):
     session, exported, page = mood.session, [], mood.workspace.pages["CFA"]
     mood.workspace.tabs.setCurrentWidget(page)
     mood.builder.factors.boxes[0].items.entries()[0].setCheckState(1, Qt.CheckState.Checked)
@@ -122,6 +130,50 @@ def test_the_leading_method_shows_while_the_other_still_runs(mood, monkeypatch):
     assert not page.veil.isVisible()
     assert session.running == () and exported == [session.results] and session.results.cfa
     assert session.results.findings[0].differences == early.findings[0].differences
+
+
+def test_early_results_say_so_and_have_no_write_up(mood, may_end):
+    mood.builder.factors.boxes[0].items.entries()[0].setCheckState(1, Qt.CheckState.Checked)
+    mood.wait(lambda: mood.session.running)
+    pages = mood.workspace.pages
+
+    def says_so(title):
+        mood.workspace.tabs.setCurrentWidget(pages[title])
+        mood.wait(lambda: not pages[title].is_building)
+        return any("Still running: CFA" in label.text() for label in pages[title].findChildren(QLabel))
+
+    assert all(map(says_so, ["Summary", "Findings", "Items"]))
+    mood.workspace.tabs.setCurrentWidget(pages["Write-up"])
+    assert pages["Write-up"].veil.isVisible()
+    may_end.set()
+    mood.settle()
+    assert not pages["Write-up"].veil.isVisible()
+    assert not says_so("Findings")
+
+
+def test_early_results_do_not_make_an_exploration_seem_new(mood, may_end):
+    may_end.set()
+    mood.session.change("explore", explore(mood.session.analysis))
+    mood.settle()
+    may_end.clear()
+    tabs, board = mood.workspace.tabs, mood.workspace.pages["CFA"]
+    assert tabs.currentWidget() is mood.workspace.pages["Exploration"]
+    tabs.setCurrentWidget(board)
+    mood.builder.factors.boxes[0].items.entries()[0].setCheckState(1, Qt.CheckState.Checked)
+    mood.wait(lambda: mood.session.running == ("CFA", "Exploration"))
+    may_end.set()
+    mood.settle()
+    assert tabs.currentWidget() is board
+
+
+def test_no_result_tab_is_offered_before_its_results(user, held_fits):
+    held_fits.set()
+    user.window.open_path(EXAMPLES / "mood.toml")
+    user.wait(lambda: user.window.status.text() == "Waiting…")
+    tabs = user.workspace.tabs
+    offered = [tabs.tabText(index) for index in range(tabs.count()) if tabs.isTabVisible(index)]
+    assert offered == ["Data", "Codebook", "Summary"]
+    held_fits.clear()
 
 
 def test_closing_stops_a_fit_and_its_thread(mood, held_fits):
