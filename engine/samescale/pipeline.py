@@ -148,7 +148,10 @@ def _run_methods(
                 not_run[options.key] = not_run_notice(method.options, fault, method.if_unsuitable)
                 continue
             methods[options.key] = results.in_units(analysis.report.unit_sd or math.nan)
-            running = tuple(method.options.name for method in wanted[position + 1 :])
+            to_come = [method.options for method in wanted[position + 1 :]]
+            if is_wanted(analysis.alignment, sample, has_cfa=Cfa.key in methods or Cfa in to_come):
+                to_come.append(Alignment)
+            running = tuple(kind.name for kind in to_come)
             if so_far and running and all(found.admissible for found in results.evidence()):
                 so_far(Interim(partial(conclude, dict(methods), dict(not_run), ()), running))
     if is_wanted(analysis.alignment, sample, has_cfa=Cfa.key in methods):

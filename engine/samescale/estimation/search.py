@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import count
+from typing import ClassVar
 
 from samescale.arrays import Array
 from samescale.estimation.cells import Aspect, Cell, Trial, trials
@@ -13,6 +15,7 @@ from samescale.estimation.gaps import ItemCurves
 from samescale.estimation.records import SearchStep
 from samescale.model.parameters import BIAS_KINDS
 from samescale.model.table import FreedBy, ParameterTable
+from samescale.progress import checkpoint
 
 # Rival explanations whose statistics differ by less than this are about equally well supported.
 TOO_CLOSE = 2.0
@@ -53,6 +56,8 @@ class Path[AnyFit: Fit]:
 class Search[AnyFit: Fit](ABC):
     """A method says how it refits a table, and what its items' curves are."""
 
+    stage: ClassVar[str]  # as the progress names it
+
     aspects: tuple[Aspect, ...]
     alpha: float  # for all of its tests together
     alpha_of_a_cell: float  # for a cell to stay free
@@ -79,7 +84,8 @@ class Search[AnyFit: Fit](ABC):
         tested.
         """
         moves, stuck, tried = list[Move](), set[Cell](), self._trials(fit)
-        while True:
+        for step in count(1):
+            checkpoint(f"{self.stage}, step {step}" if freeing else "")
             threshold = self.alpha / max(len(tried), 1)  # Holm's, for the strongest test
             passed = [trial for trial in tried if self._passes(trial, threshold)]
             passed.sort(key=lambda trial: trial.test.strength, reverse=True)

@@ -101,11 +101,12 @@ class ModelSequence:
 
 @dataclass(eq=False, kw_only=True)
 class CfaSearch(Search[CfaFit]):
+    stage = "CFA: searching for biased items"
+
     fitter: Fitter
     categories: Categories | None
 
     def refit(self, hypothesis: ParameterTable, parent: CfaFit) -> CfaFit:
-        checkpoint(f"CFA: searching ({len(hypothesis.freed_items())} items freed)")
         if isinstance(parent, UpperFit):
             return self.fitter.fit(parent.whole.hypothesis.with_upper(hypothesis), parent.whole).upper
         return self.fitter.fit(hypothesis, parent)

@@ -23,11 +23,12 @@ ASPECTS = (
 
 @dataclass(eq=False, kw_only=True)
 class AnchorSearch(Search[GradedFit]):
+    stage = "IRT: searching for anchors"
+
     calibration: Calibration
     curves: ItemCurves
 
     def refit(self, hypothesis: ParameterTable, parent: GradedFit) -> GradedFit:
-        checkpoint(f"IRT: searching for anchors ({len(hypothesis.freed_items())} items freed)")
         return self.calibration.fit(hypothesis, parent)
 
     def item_curves(self, fit: GradedFit) -> ItemCurves:
