@@ -84,6 +84,7 @@ def select(table: Table, analysis: Analysis, set_aside: Sequence[OddGroup] = ())
     selected = replace(selected, questions=(*selected.questions, *covariates.questions))
     _ask_all_at_once(selected, codebook, columns, analysis)
 
+    checkpoint()
     answers = np.column_stack([codebook.codings[item].answers for item in whole.items])
     recodings = list(codebook.recodings())
     notices = [*selected.notices, *covariates.notices, *_recoding_notices(recodings)]
@@ -92,6 +93,7 @@ def select(table: Table, analysis: Analysis, set_aside: Sequence[OddGroup] = ())
     def sample_of(own: Design) -> Sample:
         is_whole = own.items == whole.items
         its_answers = answers if is_whole else answers[:, list(map(whole.items.index, own.items))]
+        checkpoint()
         sample = _sample(its_answers, own, selected, analysis, set_aside)
         return replace(
             sample,

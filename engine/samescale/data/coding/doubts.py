@@ -53,6 +53,7 @@ class Doubts:
     def _examine(self, codings: Sequence[Coding], *, is_one_trait: bool = True) -> None:
         """Each check leaves out what the ones before it doubt."""
         answers = np.column_stack([coding.answers[self._sampled] for coding in codings])
+        checkpoint()
         unit, n_units = self._codebook.cases.unit[self._sampled], len(self._codebook.cases.units)
         is_rating = [len(coding.values) <= MOST_LISTED for coding in codings]
         sets = [

@@ -9,6 +9,7 @@ import numpy as np
 from samescale.arrays import Array
 from samescale.data.coding.values import MOST_LISTED
 from samescale.data.files import cells
+from samescale.progress import checkpoint
 
 _LONG_CODE = re.compile(r"-?(9+[5-9]|8{2,}|7{2,}|6{2,}|5{3,})(\.9+)?|-[1-9]|-100")
 _NON_ANSWER = re.compile(
@@ -26,9 +27,14 @@ def is_non_answer(label: str) -> bool:
     return _NON_ANSWER.search(cells.fold(label)) is not None
 
 
+def _tally(answers: Array) -> tuple[Array, Array]:
+    checkpoint()
+    return np.unique(answers[~np.isnan(answers)], return_counts=True)
+
+
 def far_values(items: Sequence[Array]) -> list[list[float]]:
     """Per item of one scale, from its answers."""
-    tallies = [np.unique(answers[~np.isnan(answers)], return_counts=True) for answers in items]
+    tallies = list(map(_tally, items))
     ratings = [tally for tally in tallies if 0 < len(tally[0]) <= MOST_LISTED]
     found: list[list[float]] = []
     for values, counts in tallies:
@@ -82,11 +88,12 @@ def odd_scores(answers: Array) -> list[float]:
     """From the (cases, items) answers of ratings that share their values: those that are near, and yet unlike
     the rest. They are the odd fraction, and at either end a score that fills whole rows and no others, or that
     has a hundredth of the cells of its neighbour."""
-    scores, counts = np.unique(answers[~np.isnan(answers)], return_counts=True)
+    scores, counts = _tally(answers)
     is_whole = scores % 1 == 0
     found = scores[~is_whole].tolist() if counts[~is_whole].sum() < 0.03 * counts.sum() else []
     scores, counts = scores[is_whole], counts[is_whole]
     for end, inner, further in ((0, 1, 2), (-1, -2, -3)) if len(scores) > 3 else ():
+        checkpoint()
         given = (answers == scores[end]).sum(axis=1)
         fills_row = (given > 2) & (given == (~np.isnan(answers)).sum(axis=1))
         is_skip = fills_row.sum() >= COMMON / 2 and given[fills_row].sum() >= 0.97 * counts[end]

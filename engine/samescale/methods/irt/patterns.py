@@ -76,6 +76,7 @@ class Patterns:
         """`loadings` (J) need only be rough; they order the patterns."""
         checkpoint()
         distinct, inverse, _ = distinct_rows(codes)
+        checkpoint()
         answered = distinct >= 0
         centres = (distinct * answered).sum(axis=0) / np.maximum(answered.sum(axis=0), 1)
         scores = ((distinct - centres) * answered) @ loadings / np.maximum(answered @ np.abs(loadings), 1e-9)
@@ -117,6 +118,7 @@ def _bundled(of_groups: Sequence[Array], items: Items) -> tuple[Array, Array]:
     firsts, places = np.pad(items.first, (0, -items.n_items % length)), (n_codes + 1) ** np.arange(length)
     categories, combinations = list[Array](), list[Array]()
     for start in range(0, items.n_items, length):
+        checkpoint()
         own = padded[:, start : start + length]
         keys = (own @ places) * len(of_groups) + group
         _, examples, which = np.unique(keys, return_index=True, return_inverse=True)
