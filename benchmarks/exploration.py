@@ -16,6 +16,7 @@ import pandas as pd
 import generate
 import samescale
 from samescale import InputError
+from samescale.methods.exploration.parallel import N_DRAWS
 
 FOUR, SKEWED = (-1.0, 0.0, 1.0), (0.5, 1.1, 1.7)
 # sizes, items, factors, and how the data are made
@@ -33,9 +34,10 @@ CONDITIONS = {
 PSYCH = """
 suppressMessages({library(psych); library(GPArotation)}); options(mc.cores = 1)
 given <- commandArgs(TRUE); d <- read.csv(given[1]); k <- as.integer(given[2]); kind <- given[3]
+draws <- as.integer(given[4])
 spent <- system.time(capture.output({
   fits <- lapply(split(d[-1], d$group), function(x) {
-    fa.parallel(x, fa = "pc", cor = kind, plot = FALSE)
+    fa.parallel(x, fa = "pc", cor = kind, n.iter = draws, plot = FALSE)
     fa(x, k, fm = "ml", rotate = "oblimin", cor = kind, scores = "none")
   })
   factor.congruence(fits[[1]], fits[[2]])
@@ -85,11 +87,12 @@ def accuracy(replications: int) -> None:
 def speed(rscript: str) -> None:
     """Seconds of processor time, without starting either program: medians of up to 15 turns each. The
     ratio is taken within each turn, since a shared machine's speed drifts."""
-    print("| Data | SameScale | psych | Ratio |\n|---|---|---|---|")
-    for sizes, n_items, how, kind in (
-        ([1400, 1400], 25, {}, "cor"),
-        ([1000, 1000], 60, {}, "cor"),
-        ([500, 500], 25, {"cuts": FOUR}, "poly"),
+    print("| Data | psych's draws | SameScale | psych | Ratio |\n|---|---|---|---|---|")
+    for sizes, n_items, how, kind, draws in (
+        ([1400, 1400], 25, {}, "cor", 20),
+        ([1000, 1000], 60, {}, "cor", 20),
+        ([1000, 1000], 60, {}, "cor", N_DRAWS),
+        ([500, 500], 25, {"cuts": FOUR}, "poly", 20),
     ):
         frame = generate.factor_data(np.random.default_rng(1), sizes, n_items, 5, **how)
         explore(frame)
@@ -101,11 +104,11 @@ def speed(rscript: str) -> None:
                 start = time.process_time()
                 explore(frame)
                 ours.append(time.process_time() - start)
-                theirs.append(float(subprocess.check_output([rscript, script, data, "5", kind])))
+                theirs.append(float(subprocess.check_output([rscript, script, data, "5", kind, str(draws)])))
         ratio = np.median(np.divide(theirs, ours))
         print(
-            f"| 2 x {sizes[0]:,}, {n_items} items, {kind} | {np.median(ours):.3f} | {np.median(theirs):.2f} | "
-            f"{ratio:.1f}x |",
+            f"| 2 x {sizes[0]:,}, {n_items} items, {kind} | {draws} | {np.median(ours):.3f} | "
+            f"{np.median(theirs):.2f} | {ratio:.1f}x |",
             flush=True,
         )
 
