@@ -41,7 +41,7 @@ def factorise(matrix: Array) -> int | None:
 def whitened(root: Array, rows: Array) -> Array:
     """(k, n) `rows` times inv(R)', for the factor R in the lower triangle of `root`, in Fortran's order."""
     solved = np.empty(rows.shape)
-    for part in chunks(len(rows), root.size, 4 * STEP):
+    for part in chunks(len(rows), root.size, 2 * STEP):
         checkpoint()
         solved[part] = blas.dtrsm(1.0, root, rows[part].T, lower=True).T
     return solved

@@ -24,7 +24,7 @@ from samescale.estimation.arrow import SINGULAR, ridged_inverse
 from samescale.estimation.fit import Fit
 from samescale.estimation.optimiser import Optimum, Point, Solver, maximise
 from samescale.estimation.sandwich import Curvature, Totals, condensed, cross_product
-from samescale.estimation.stepwise import STEP, factorise, whitened
+from samescale.estimation.stepwise import STEP, factorise, product, whitened
 from samescale.estimation.ties import Ties
 from samescale.methods.cfa.estimator import has_run_away
 from samescale.methods.cfa.layout import Layout
@@ -66,7 +66,7 @@ class Profile:
         """From (k, P + L): the profile's scores (k, P), and the lagged ones whitened (k, L)."""
         own, lagged = np.hsplit(scores, [len(self._cross)])
         lagged = whitened(self._root, lagged)
-        return own - lagged @ self._cross.T, lagged
+        return own - product(lagged[None], self._cross.T[None])[0], lagged
 
     def lagged_step(self, gradient: Array, step: Array) -> Array:
         """inv(H_ll) (g_l - H_la step), from the whitened `gradient` (L)."""
@@ -197,6 +197,7 @@ class OverTime(NormalTheory):
         profiled = partial(_profiled_totals, signs=sampling.signs)
         for_errors, traces = zip(*map(profiled, of_observed, totals))
         for_scores, _ = zip(*map(profiled, of_expected, [own.corrected or own for own in totals]))
+        checkpoint()
         return replace(
             curvature,
             meat=sampling.meat(for_errors),
@@ -258,4 +259,5 @@ def _profiled_totals(profile: Profile, totals: Totals, signs: Array) -> tuple[To
     )
     if totals.corrected:
         corrected, trace = _profiled_totals(profile, totals.corrected, signs)
+    checkpoint()
     return Totals(own=own.T @ own, centres=centres, shared=shared, corrected=corrected), float(trace)
